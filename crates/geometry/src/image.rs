@@ -1,0 +1,124 @@
+//! Rectangular grids of pixels.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+/// An 8-bit sRGB colour.
+pub type Rgb = [u8; 3];
+
+/// The size of an image, in pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Size {
+    /// Columns.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+}
+
+impl Size {
+    /// `width` columns by `height` rows.
+    pub const fn new(width: usize, height: usize) -> Self {
+        Self { width, height }
+    }
+
+    /// The number of pixels.
+    pub const fn area(self) -> usize {
+        self.width * self.height
+    }
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}x{}", self.width, self.height)
+    }
+}
+
+/// Pixels row by row from the top, indexed by `(x, y)`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Image<P> {
+    size: Size,
+    pixels: Vec<P>,
+}
+
+impl<P> Image<P> {
+    /// Wraps `pixels`, or gives `None` if there are not exactly `size.area()` of them.
+    pub fn from_pixels(size: Size, pixels: Vec<P>) -> Option<Self> {
+        (size.width.checked_mul(size.height) == Some(pixels.len())).then_some(Self { size, pixels })
+    }
+
+    /// An image of one value.
+    pub fn filled(size: Size, value: P) -> Self
+    where
+        P: Clone,
+    {
+        Self { size, pixels: vec![value; size.area()] }
+    }
+
+    /// The image of `pixel(x, y)`.
+    pub fn from_fn(size: Size, mut pixel: impl FnMut(usize, usize) -> P) -> Self {
+        let mut pixels = Vec::with_capacity(size.area());
+        for y in 0..size.height {
+            pixels.extend((0..size.width).map(|x| pixel(x, y)));
+        }
+        Self { size, pixels }
+    }
+
+    /// Each pixel converted.
+    pub fn map<Q>(&self, convert: impl FnMut(&P) -> Q) -> Image<Q> {
+        Image { size: self.size, pixels: self.pixels.iter().map(convert).collect() }
+    }
+
+    /// Width and height.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.size.width
+    }
+
+    /// The number of rows.
+    pub fn height(&self) -> usize {
+        self.size.height
+    }
+
+    /// All pixels, row by row.
+    pub fn pixels(&self) -> &[P] {
+        &self.pixels
+    }
+
+    /// All pixels, row by row.
+    pub fn pixels_mut(&mut self) -> &mut [P] {
+        &mut self.pixels
+    }
+
+    /// All pixels, row by row.
+    pub fn into_pixels(self) -> Vec<P> {
+        self.pixels
+    }
+
+    /// Row `y`.
+    pub fn row(&self, y: usize) -> &[P] {
+        &self.pixels[y * self.size.width..][..self.size.width]
+    }
+}
+
+impl<P> Index<(usize, usize)> for Image<P> {
+    type Output = P;
+
+    #[inline]
+    fn index(&self, (x, y): (usize, usize)) -> &P {
+        debug_assert!(x < self.size.width);
+        &self.pixels[y * self.size.width + x]
+    }
+}
+
+impl<P> IndexMut<(usize, usize)> for Image<P> {
+    #[inline]
+    fn index_mut(&mut self, (x, y): (usize, usize)) -> &mut P {
+        debug_assert!(x < self.size.width);
+        &mut self.pixels[y * self.size.width + x]
+    }
+}

@@ -1,0 +1,8 @@
+//! Files in and out. A data set's quirks end here.
+
+mod atomic;
+mod error;
+pub mod format;
+
+pub use atomic::write_atomically;
+pub use error::{Error, Result};

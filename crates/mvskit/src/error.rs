@@ -1,0 +1,41 @@
+//! The one error type of the public API.
+
+use std::path::{Path, PathBuf};
+
+use mvskit_geometry::Cancelled;
+
+/// A result with this crate's error.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A job failed. The message names the file, the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(#[from] mvskit_io::Error),
+    /// A scene could not be loaded or used.
+    #[error(transparent)]
+    Scene(#[from] mvskit_scene::Error),
+    /// The options are out of range, or contradict each other or the input.
+    #[error("{0}")]
+    Options(String),
+    /// An algorithm, which knows no file names, failed on this input.
+    #[error("{}: {cause}", path.display())]
+    Input {
+        /// The file or folder.
+        path: PathBuf,
+        /// The algorithm's error.
+        cause: Box<Error>,
+    },
+    /// The caller stopped the work.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+impl Error {
+    /// For `map_err`: names the input that an algorithm failed on.
+    pub fn on<E: Into<Self>>(path: &Path) -> impl Fn(E) -> Self + '_ {
+        move |cause| Self::Input { path: path.into(), cause: Box::new(cause.into()) }
+    }
+}

@@ -1,0 +1,13 @@
+//! Open, reconstruct and score multi-view stereo benchmarks.
+//!
+//! Each command of the `mvskit` program is one function here. It takes paths, an options struct and a
+//! [`Progress`], and returns the report that the command prints with `--json`. The crates that do the
+//! work on arrays are re-exported as modules.
+
+mod error;
+
+pub use error::{Error, Result};
+pub use mvskit_geometry as geometry;
+pub use mvskit_geometry::{Progress, Silent};
+pub use mvskit_io as io;
+pub use mvskit_scene as scene;

@@ -1,0 +1,7 @@
+//! Calibrated views of one scene. Algorithms see a [`Scene`] and never learn where it came from.
+
+mod error;
+mod scene;
+
+pub use error::{Error, Result};
+pub use scene::{DepthRange, Scene, View, ViewSource};
