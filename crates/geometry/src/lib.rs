@@ -4,6 +4,7 @@
 
 mod camera;
 mod image;
+pub mod memory;
 mod progress;
 mod reference;
 pub mod simd;
