@@ -1,6 +1,7 @@
 //! Calibrated views of one scene. Algorithms see a [`Scene`] and never learn where it came from.
 
 mod error;
+pub mod neighbours;
 mod scene;
 
 pub use error::{Error, Result};

@@ -1,0 +1,81 @@
+//! Which other views show a view's surfaces best.
+
+use glam::DVec3;
+use mvskit_geometry::Camera;
+
+use crate::View;
+
+/// The most sources that are listed for a view.
+pub const MAX_SOURCES: usize = 20;
+/// Only this many of the nearest cameras are considered.
+const MAX_CANDIDATES: usize = 256;
+/// Narrower angles measure depth less precisely, and wider ones change the surface's look.
+const BEST_ANGLE_DEG: f64 = 10.0;
+const WIDE_ANGLE_SIGMA_DEG: f64 = 15.0;
+const MAX_ANGLE_DEG: f64 = 70.0;
+/// Below this parallax, two cameras count as standing in one place.
+const MIN_PARALLAX_PX: f64 = 1.0;
+
+/// Another view that shows the same surfaces.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Source {
+    /// Its position in the scene's views, which is not its id.
+    pub index: usize,
+    /// Up to 1, for a view that sees every point at the best angle and at the same scale.
+    pub score: f64,
+}
+
+/// The best sources for `views[reference]`, given points that it sees.
+pub fn rank_sources(views: &[View], reference: usize, points_in_world: &[DVec3]) -> Vec<Source> {
+    let centre = |index: usize| views[index].camera.centre_in_world();
+    let score = |index: usize| score(&views[reference].camera, &views[index].camera, points_in_world);
+    let mut candidates: Vec<_> = nearest_cameras(views, reference)
+        .into_iter()
+        .map(|index| Source { index, score: score(index) })
+        .filter(|source| source.score > 0.0)
+        .collect();
+    let mut chosen = Vec::new();
+    while chosen.len() < MAX_SOURCES && !candidates.is_empty() {
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let best = candidates.remove(0);
+        // A view beside a chosen one shares its occlusions, and adds little.
+        for other in &mut candidates {
+            let baseline = centre(other.index).distance(centre(reference));
+            other.score *= (3.0 * centre(other.index).distance(centre(best.index)) / baseline).clamp(0.2, 1.0);
+        }
+        chosen.push(best);
+    }
+    chosen
+}
+
+/// The views that stand elsewhere and do not face the other way, nearest first.
+pub(super) fn nearest_cameras(views: &[View], reference: usize) -> Vec<usize> {
+    let own = &views[reference].camera;
+    let axis = |camera: &Camera| camera.cam_from_world.rotation.row(2);
+    let mut others: Vec<(f64, usize)> = (views.iter().enumerate())
+        .filter(|(_, view)| axis(&view.camera).dot(axis(own)) > 0.0)
+        .map(|(index, view)| (view.camera.centre_in_world().distance(own.centre_in_world()), index))
+        .filter(|&(distance, _)| distance > 0.0)
+        .collect();
+    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    others.into_iter().take(MAX_CANDIDATES).map(|(_, index)| index).collect()
+}
+
+fn score(reference: &Camera, source: &Camera, points_in_world: &[DVec3]) -> f64 {
+    let centres = [reference, source].map(Camera::centre_in_world);
+    let size = source.intrinsics.size;
+    let vote = |&point: &DVec3| {
+        let (pixel, depth) = source.project(point);
+        let inside = (0.0..size.width as f64).contains(&pixel.x) && (0.0..size.height as f64).contains(&pixel.y);
+        let angle = (centres[0] - point).angle_between(centres[1] - point);
+        let has_parallax = angle * reference.intrinsics.focal_px.x >= MIN_PARALLAX_PX;
+        let angle_deg = angle.to_degrees();
+        if !(depth > 0.0 && inside && has_parallax && angle_deg < MAX_ANGLE_DEG) {
+            return 0.0;
+        }
+        let excess = (angle_deg - BEST_ANGLE_DEG).max(0.0) / WIDE_ANGLE_SIGMA_DEG;
+        let zoom = source.intrinsics.focal_px.x / depth * reference.project(point).1 / reference.intrinsics.focal_px.x;
+        (angle_deg / BEST_ANGLE_DEG).min(1.0) * (-0.5 * excess * excess).exp() * (1.3 * zoom.min(1.0 / zoom)).min(1.0)
+    };
+    points_in_world.iter().map(vote).sum::<f64>() / points_in_world.len().max(1) as f64
+}
