@@ -1,6 +1,7 @@
 //! Files in and out. A data set's quirks end here.
 
 mod atomic;
+pub mod dtu;
 mod error;
 pub mod format;
 

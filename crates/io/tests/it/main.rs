@@ -1,0 +1,7 @@
+//! Tests of the crate's public interface.
+
+mod dtu_files;
+mod mat;
+mod obj;
+mod ply;
+mod surface_files;
