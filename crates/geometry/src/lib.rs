@@ -1,18 +1,22 @@
-//! The geometric types that every other crate shares, and the spatial searches over them.
+//! The geometric types that every other crate shares.
 //!
 //! Cameras look along +z with y down, pixel centres are at integers, and depth is z.
 
+mod bounds;
 mod camera;
 mod image;
 pub mod memory;
+mod positions;
 mod progress;
 mod reference;
 pub mod simd;
 mod surface;
 
+pub use bounds::Bounds;
 pub use camera::{Camera, Intrinsics, Rigid};
 pub use glam;
 pub use image::{Image, Rgb, Size};
+pub use positions::{Coordinate, PositionSlice, Positions};
 pub use progress::{Cancelled, Progress, Silent};
-pub use reference::{Bounds, Reference, VoxelMask};
-pub use surface::{Coordinate, PointCloud, Positions, Surface};
+pub use reference::{Reference, VoxelMask};
+pub use surface::{PointCloud, Surface};

@@ -1,17 +1,8 @@
 //! The geometry that a reconstruction is scored against.
 
-use glam::{DVec3, DVec4};
+use glam::DVec4;
 
-use crate::Positions;
-
-/// An axis-aligned box.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Bounds {
-    /// The lowest corner.
-    pub min: DVec3,
-    /// The highest corner.
-    pub max: DVec3,
-}
+use crate::{Bounds, Positions};
 
 /// The voxels that a scanner observed.
 #[derive(Debug, Clone, PartialEq)]
