@@ -1,0 +1,113 @@
+//! From distances to the figures that papers print.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// Sums are formed over chunks of this size and then added in order, whatever the number of threads.
+const CHUNK: usize = 1 << 14;
+
+/// What became of a surface's points.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PointCounts {
+    /// The cloud's points, or a mesh's vertices plus its samples.
+    pub input: u64,
+    /// What thinning left.
+    pub thinned: u64,
+    /// Mesh samples that were never made, because they cannot affect the score. Not part of `input`.
+    pub skipped: u64,
+    /// The part of `input` that was dropped for being NaN or infinite.
+    pub non_finite: u64,
+}
+
+/// One direction's distances.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The distances below the cut-off, which the other figures describe.
+    pub count: u64,
+    /// The judged points that did not enter the mean.
+    pub discarded: u64,
+    /// The mean.
+    pub mean: f64,
+    /// The middle value, or the mean of the two middle values.
+    pub median: f64,
+    /// With divisor `count - 1`; 0 for a single distance.
+    pub variance: f64,
+}
+
+impl Summary {
+    /// NaN marks points that are not judged. Gives `None` if no distance is below `cutoff`.
+    pub(crate) fn of(distances: &[f64], cutoff: f64) -> Option<Self> {
+        let count = count_where(distances, |distance| distance < cutoff);
+        let mean = sum_below(distances, cutoff, |distance| distance) / count as f64;
+        (count > 0).then(|| Self {
+            count,
+            discarded: count_where(distances, |distance| distance >= cutoff),
+            mean,
+            median: median_below(distances, cutoff, count),
+            variance: sum_below(distances, cutoff, |distance| (distance - mean).powi(2)) / (count - 1).max(1) as f64,
+        })
+    }
+
+    /// All judged points: `count + discarded`.
+    pub fn judged(&self) -> u64 {
+        self.count + self.discarded
+    }
+
+    /// The fraction of judged points that did not enter the mean.
+    pub fn discarded_share(&self) -> f64 {
+        self.discarded as f64 / self.judged() as f64
+    }
+}
+
+/// The shares of points closer than a threshold. No cut-off applies.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct FScore {
+    /// A distance counts if it is strictly below this.
+    pub threshold: f64,
+    /// The fraction of the surface's judged points.
+    pub precision: f64,
+    /// The fraction of the reference's judged points.
+    pub recall: f64,
+    /// Their harmonic mean, or 0 if both are 0.
+    pub fscore: f64,
+    /// The denominator of `precision`.
+    pub precision_of: u64,
+    /// The denominator of `recall`.
+    pub recall_of: u64,
+}
+
+impl FScore {
+    pub(crate) fn at(threshold: f64, accuracy: (&[f64], &Summary), completeness: (&[f64], &Summary)) -> Self {
+        let [precision, recall] = [accuracy, completeness].map(|(distances, summary)| {
+            count_where(distances, |distance| distance < threshold) as f64 / summary.judged() as f64
+        });
+        let fscore = if precision + recall > 0.0 { 2.0 * precision * recall / (precision + recall) } else { 0.0 };
+        Self {
+            threshold,
+            precision,
+            recall,
+            fscore,
+            precision_of: accuracy.1.judged(),
+            recall_of: completeness.1.judged(),
+        }
+    }
+}
+
+fn count_where(distances: &[f64], test: impl Fn(f64) -> bool + Sync) -> u64 {
+    distances.par_chunks(CHUNK).map(|chunk| chunk.iter().map(|&distance| u64::from(test(distance))).sum::<u64>()).sum()
+}
+
+fn sum_below(distances: &[f64], cutoff: f64, term: impl Fn(f64) -> f64 + Sync) -> f64 {
+    let term = |&distance: &f64| if distance < cutoff { term(distance) } else { 0.0 };
+    let sums: Vec<f64> = distances.par_chunks(CHUNK).map(|chunk| chunk.iter().map(term).sum()).collect();
+    sums.iter().sum()
+}
+
+fn median_below(distances: &[f64], cutoff: f64, count: u64) -> f64 {
+    // Non-negative floats order as their bits do, and integers compare faster.
+    let mut bits: Vec<u64> =
+        distances.iter().filter(|&&distance| distance < cutoff).map(|distance| distance.to_bits()).collect();
+    let (below, &mut upper, _) = bits.select_nth_unstable(count as usize / 2);
+    let lower = if count.is_multiple_of(2) { below.iter().copied().max().unwrap_or(upper) } else { upper };
+    f64::from_bits(lower).midpoint(f64::from_bits(upper))
+}
