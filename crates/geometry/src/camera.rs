@@ -1,10 +1,12 @@
 //! Pinhole cameras and their poses.
 
+mod projection;
+
 use std::ops::Mul;
 
 use glam::{DMat3, DVec2, DVec3};
 
-use crate::Size;
+use crate::{Size, Window};
 
 /// A proper rotation followed by a translation. Name values `to_from_origin`, such as `cam_from_world`.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -91,6 +93,11 @@ impl Intrinsics {
             centre_px: (self.centre_px + 0.5) * scale - 0.5,
             skew_px: self.skew_px * scale.x,
         }
+    }
+
+    /// The intrinsics of the pixels inside `window`.
+    pub fn cropped(&self, window: Window) -> Self {
+        Self { size: window.size, centre_px: self.centre_px - DVec2::new(window.x as f64, window.y as f64), ..*self }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Rectangular grids of pixels.
 
+mod resample;
+
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,48 @@ impl Size {
     /// The number of pixels.
     pub const fn area(self) -> usize {
         self.width * self.height
+    }
+
+    /// Both sides times `factor`, rounded, and at least 1.
+    pub fn scaled(self, factor: f64) -> Self {
+        let scale = |side: usize| ((side as f64 * factor).round() as usize).max(1);
+        Self::new(scale(self.width), scale(self.height))
+    }
+}
+
+impl std::str::FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let side = |side: &str| side.trim().parse::<u16>().ok().filter(|&side| side > 0).map(usize::from);
+        text.split_once(['x', 'X', '×'])
+            .and_then(|(width, height)| Some(Self::new(side(width)?, side(height)?)))
+            .ok_or_else(|| format!("`{text}` is not a size such as 800x600, with sides from 1 to 65535"))
+    }
+}
+
+/// A rectangle of whole pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Window {
+    /// The first column.
+    pub x: usize,
+    /// The first row.
+    pub y: usize,
+    /// Columns and rows.
+    pub size: Size,
+}
+
+impl Window {
+    /// Whether it has pixels, and all are inside an image of `size`.
+    pub fn fits(&self, size: Size) -> bool {
+        let fits = |start: usize, length: usize, limit| length > 0 && start.saturating_add(length) <= limit;
+        fits(self.x, self.size.width, size.width) && fits(self.y, self.size.height, size.height)
+    }
+}
+
+impl std::fmt::Display for Window {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}+{}+{}", self.size, self.x, self.y)
     }
 }
 
@@ -97,6 +141,18 @@ impl<P> Image<P> {
     /// All pixels, row by row.
     pub fn into_pixels(self) -> Vec<P> {
         self.pixels
+    }
+
+    /// The pixels inside `window`. Panics unless it [fits](Window::fits).
+    pub fn cropped(&self, window: Window) -> Self
+    where
+        P: Copy,
+    {
+        let mut pixels = Vec::with_capacity(window.size.area());
+        for y in window.y..window.y + window.size.height {
+            pixels.extend_from_slice(&self.row(y)[window.x..][..window.size.width]);
+        }
+        Self { size: window.size, pixels }
     }
 
     /// Row `y`.

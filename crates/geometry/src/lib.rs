@@ -15,7 +15,7 @@ mod surface;
 pub use bounds::Bounds;
 pub use camera::{Camera, Intrinsics, Rigid};
 pub use glam;
-pub use image::{Image, Rgb, Size};
+pub use image::{Image, Rgb, Size, Window};
 pub use positions::{Coordinate, PositionSlice, Positions};
 pub use progress::{Cancelled, Progress, Silent};
 pub use reference::{Reference, VoxelMask};

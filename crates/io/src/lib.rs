@@ -4,6 +4,7 @@ mod atomic;
 pub mod dtu;
 mod error;
 pub mod format;
+pub mod layout;
 
 pub use atomic::write_atomically;
 pub use error::{Error, Result};

@@ -12,6 +12,9 @@ pub enum Error {
     /// A [`ViewSource`](crate::ViewSource) failed. Its message names the file.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
+    /// A resize or crop cannot be done. The message names the view.
+    #[error("{0}")]
+    Reframe(String),
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

@@ -2,6 +2,7 @@
 
 mod error;
 pub mod neighbours;
+mod reframe;
 mod scene;
 
 pub use error::{Error, Result};

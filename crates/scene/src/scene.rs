@@ -1,5 +1,6 @@
 //! Cameras held in memory, over pixels that are loaded when asked for.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use mvskit_geometry::{Camera, Image, Rgb};
@@ -44,6 +45,12 @@ pub trait ViewSource: Send + Sync {
     fn mask(&self, _view: &View) -> Result<Option<Image<bool>>> {
         Ok(None)
     }
+
+    /// Feeds `hasher` with something that changes whenever the photograph does.
+    fn hash_image(&self, view: &View, hasher: &mut dyn Hasher) -> Result<()> {
+        hasher.write(self.image(view)?.pixels().as_flattened());
+        Ok(())
+    }
 }
 
 /// Calibrated views of one scene. Cloning shares the source.
@@ -77,6 +84,29 @@ impl Scene {
     /// Loads a view's object mask, if the data set has it.
     pub fn mask(&self, view: &View) -> Result<Option<Image<bool>>> {
         self.source.mask(view)
+    }
+
+    /// The view with this id.
+    pub fn view(&self, id: u32) -> Option<&View> {
+        self.views.binary_search_by_key(&id, |view| view.id).ok().map(|index| &self.views[index])
+    }
+
+    /// The same pixels under other views: a subset of this scene's, or ones with other ranges or neighbours.
+    pub fn with_views(&self, views: Vec<View>) -> Self {
+        Self { views, source: self.source.clone() }
+    }
+
+    /// A digest of a view's camera and of the content of its photograph, for deciding whether earlier work
+    /// still holds. Files are read but not decoded. Another build of the program may give another digest.
+    pub fn fingerprint(&self, view: &View) -> Result<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.hash_view(view, &mut hasher)?;
+        Ok(hasher.finish())
+    }
+
+    pub(crate) fn hash_view(&self, view: &View, hasher: &mut dyn Hasher) -> Result<()> {
+        hasher.write(format!("{:?}", view.camera).as_bytes());
+        self.source.hash_image(view, hasher)
     }
 }
 

@@ -1,7 +1,10 @@
 //! One module for each file format.
 
+pub mod exr;
 pub mod mat;
 mod obj;
+pub mod pfm;
+pub mod picture;
 pub mod ply;
 mod scalar;
 mod surface;

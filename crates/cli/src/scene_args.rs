@@ -1,0 +1,76 @@
+//! The flags of every command that opens a scene.
+
+use mvskit::geometry::Size;
+use mvskit::io::layout::middlebury::Resolution;
+use mvskit::io::layout::{Layout, Light, OpenOptions, Scan};
+
+/// The most views that one range may name.
+const MAX_RANGE: u32 = 1_000_000;
+
+/// Flatten this into a command, after its own arguments.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Choosing the scene", about = None, long_about = None)]
+pub struct SceneArgs {
+    /// Which scene, by number or name, where the folder holds several
+    #[arg(long, value_name = "N|NAME")]
+    scan: Option<Scan>,
+    /// The views to keep, counted from 0, such as 0,3,10-15 [default: all]
+    #[arg(long, value_name = "IDS", value_parser = parse_views)]
+    views: Option<ViewIds>,
+    /// DTU's lighting, 0 to 6 or `random` [default: 3]; Middlebury's illumination, 1 to 3 [default: 1]
+    #[arg(long, value_name = "N|random")]
+    light: Option<Light>,
+    /// The seed of --light random
+    #[arg(long, value_name = "N", default_value_t = OpenOptions::default().light_seed)]
+    light_seed: u64,
+    /// Middlebury's exposure, 0 to 2 [default: 2]
+    #[arg(long, value_name = "N")]
+    exposure: Option<u8>,
+    /// Which layout, where the folder fits several
+    #[arg(long, value_name = "NAME")]
+    layout: Option<Layout>,
+    /// The image size that K is for, if the images are that whole frame resized
+    #[arg(long, value_name = "WxH")]
+    k_size: Option<Size>,
+    /// The value of a Middlebury 2006 scene's missing dmin.txt
+    #[arg(long, value_name = "PX")]
+    dmin: Option<f64>,
+    /// Which Middlebury 2006 size cropped images were cut from
+    #[arg(long, value_name = "full|half|third")]
+    resolution: Option<Resolution>,
+}
+
+impl SceneArgs {
+    /// What the flags ask for.
+    pub fn options(self) -> OpenOptions {
+        let Self { scan, views, light, light_seed, exposure, layout, k_size, dmin, resolution } = self;
+        let views = views.map(|ViewIds(ids)| ids);
+        OpenOptions {
+            scan,
+            views,
+            light,
+            light_seed,
+            exposure,
+            layout,
+            k_size,
+            dmin,
+            resolution,
+            ..OpenOptions::default()
+        }
+    }
+}
+
+#[derive(Clone)]
+struct ViewIds(Vec<u32>);
+
+fn parse_views(text: &str) -> Result<ViewIds, String> {
+    let mut ids = Vec::new();
+    for item in text.split([',', ' ']).filter(|item| !item.is_empty()) {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        match (first.parse::<u32>(), last.parse::<u32>()) {
+            (Ok(first), Ok(last)) if first <= last && last - first < MAX_RANGE => ids.extend(first..=last),
+            _ => return Err(format!("`{item}` is neither a view's number nor a range such as 10-15")),
+        }
+    }
+    Ok(ViewIds(ids))
+}

@@ -1,0 +1,228 @@
+//! From what a layout's files say about each view to a checked [`Scene`]. Every reader ends here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::{DAffine3, DMat3, DVec2, DVec3};
+use mvskit_geometry::{Camera, Intrinsics, Progress, Rigid, Size};
+use mvskit_scene::{DepthRange, Scene, View};
+use rayon::prelude::*;
+
+use super::folder::{Folder, file_name, some_of};
+use super::source::{FileSource, Recipe};
+use super::{Found, OpenOptions, Opened, ViewFiles};
+use crate::format::picture;
+use crate::{Error, Result};
+
+/// The size of DTU's images.
+pub(super) const DTU_SIZE: Size = Size::new(1600, 1200);
+
+/// One view as its files give it, not yet checked.
+#[derive(Debug, Clone)]
+pub(super) struct Frame {
+    pub id: u32,
+    pub name: String,
+    /// With pixel centres at integers.
+    pub k: DMat3,
+    /// The image size that the camera file says K is for.
+    pub stated_size: Option<Size>,
+    /// The size of the image file.
+    pub image_size: Option<Size>,
+    /// May be rounded or mirrored.
+    pub cam_from_world: DAffine3,
+    pub depth_range: Option<DepthRange>,
+    pub neighbour_ids: Vec<u32>,
+    pub recipe: Recipe,
+}
+
+impl Frame {
+    /// Reads the image's header.
+    pub fn new(id: u32, files: ViewFiles, k: DMat3, cam_from_world: DAffine3) -> Result<Self> {
+        Ok(Self {
+            id,
+            name: files.image.as_deref().map_or_else(|| format!("view {id}"), file_name),
+            k,
+            stated_size: None,
+            image_size: files.image.as_deref().map(picture::read_size).transpose()?,
+            cam_from_world,
+            depth_range: None,
+            neighbour_ids: Vec::new(),
+            recipe: Recipe { files, ..Recipe::default() },
+        })
+    }
+
+    /// From P = K [R | t], at any scale.
+    pub fn from_projection(id: u32, files: ViewFiles, projection: DAffine3) -> Result<Self> {
+        let camera = Camera::from_projection(projection, DTU_SIZE).ok_or_else(|| {
+            let cause = format!("the projection matrix of view {id} is singular");
+            Error::invalid(&files.camera, cause, "Restore the file from its source")
+        })?;
+        Self::new(id, files, camera.intrinsics.matrix(), camera.cam_from_world.affine())
+    }
+
+    /// Whether K is that of DTU's camera at 1600x1200, of which each position has its own rounding.
+    pub fn has_dtu_intrinsics(&self) -> bool {
+        let (focal, centre) = (DVec2::new(self.k.x_axis.x, self.k.y_axis.y), self.k.z_axis.truncate());
+        focal.distance(DVec2::new(2892.3, 2883.2)) < 2.0 && centre.distance(DVec2::new(823.2, 619.1)) < 2.0
+    }
+
+    /// Without an image, the size that is stated or that K suggests.
+    fn size(&self) -> Size {
+        let around_centre = |centre: f64| (2.0 * centre + 1.0).round().clamp(1.0, 65535.0) as usize;
+        let guess = Size::new(around_centre(self.k.z_axis.x), around_centre(self.k.z_axis.y));
+        self.image_size.or(self.stated_size).unwrap_or(if self.has_dtu_intrinsics() { DTU_SIZE } else { guess })
+    }
+
+    fn invalid(&self, cause: &str, fix: impl Into<String>) -> Error {
+        Error::invalid(&self.recipe.files.camera, format!("for {}, {cause}", self.name), fix)
+    }
+
+    fn camera(&self, k_size: Option<Size>) -> Result<Camera> {
+        let size = self.size();
+        if let Some(stated) = self.stated_size.filter(|&stated| stated != size && k_size.is_none()) {
+            let fix = format!("If the images are the whole frame resized, pass --k-size {stated}");
+            return Err(self.invalid(&format!("K is for {stated} but the image is {size}"), fix));
+        }
+        let intrinsics = Intrinsics::from_matrix(self.k, k_size.unwrap_or(size)).ok_or_else(|| {
+            let cause = "K is not upper triangular with positive focal lengths";
+            self.invalid(cause, "Write it row by row, with the principal point in the last column")
+        })?;
+        let cam_from_world = Rigid::nearest(self.cam_from_world).ok_or_else(|| {
+            let determinant = self.cam_from_world.matrix3.determinant();
+            let cause = format!("the pose's 3x3 part is not a rotation (its determinant is {determinant:.4})");
+            self.invalid(&cause, "Give a rotation and a translation, without scale or K")
+        })?;
+        let resize = self.image_size.is_some() && intrinsics.size != size;
+        Ok(Camera { intrinsics: if resize { intrinsics.resized(size) } else { intrinsics }, cam_from_world })
+    }
+}
+
+/// The state of opening one scene.
+pub(super) struct Reading<'a> {
+    pub found: &'a Found,
+    pub folder: Folder,
+    pub options: &'a OpenOptions,
+    pub progress: &'a dyn Progress,
+    pub depth_is_estimate: bool,
+    /// Set by the readers that have lightings or exposures, so that the others can refuse those options.
+    pub has_lights: bool,
+    pub has_exposures: bool,
+    assumptions: Vec<String>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(found: &'a Found, options: &'a OpenOptions, progress: &'a dyn Progress) -> Result<Self> {
+        Ok(Self {
+            found,
+            folder: Folder::list(&found.folder)?,
+            options,
+            progress,
+            depth_is_estimate: false,
+            has_lights: false,
+            has_exposures: false,
+            assumptions: Vec::new(),
+        })
+    }
+
+    pub fn assume(&mut self, sentence: impl Into<String>) {
+        self.assumptions.push(sentence.into());
+    }
+
+    /// Reads the chosen views in parallel. They are those with a camera and an image, less any not asked for.
+    pub fn frames<C: Sync, I: AsRef<Path>>(
+        &mut self,
+        cameras: &BTreeMap<u32, C>,
+        images: &BTreeMap<u32, I>,
+        read: impl Fn(u32, &C) -> Result<Frame> + Sync,
+    ) -> Result<Vec<Frame>> {
+        let wanted = self.options.views.as_ref().map(|views| views.iter().copied().collect::<BTreeSet<u32>>());
+        let is_wanted = |id: &u32| wanted.as_ref().is_none_or(|wanted| wanted.contains(id));
+        let orphans: Vec<String> = images
+            .iter()
+            .filter(|(id, _)| is_wanted(id) && !cameras.contains_key(id))
+            .map(|(_, path)| file_name(path.as_ref()))
+            .collect();
+        if !orphans.is_empty() {
+            let cause = format!("there is no camera for {}", some_of(&orphans));
+            return Err(self.invalid(cause, "Restore the missing cameras, or leave those images out with --views"));
+        }
+        let keep_all = self.options.all_cameras || images.is_empty();
+        let available: BTreeSet<u32> =
+            cameras.keys().copied().filter(|id| keep_all || images.contains_key(id)).collect();
+        if let Some(missing) = wanted.iter().flatten().find(|id| !available.contains(id)) {
+            let fix = format!("Views count from 0; give --views some of {}", id_ranges(&available));
+            return Err(self.invalid(format!("there is no view {missing}"), fix));
+        }
+        if available.len() < cameras.len() && wanted.is_none() {
+            let (left_out, all) = (cameras.len() - available.len(), cameras.len());
+            self.assume(format!("{left_out} of the {all} cameras have no image, and are left out."));
+        }
+        let ids: Vec<u32> = available.into_iter().filter(is_wanted).collect();
+        self.progress.check()?;
+        // Collecting every outcome first makes the error that of the lowest id, on any number of threads.
+        ids.par_iter().map(|id| read(*id, &cameras[id])).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    pub fn invalid(&self, cause: impl Into<String>, fix: impl Into<String>) -> Error {
+        Error::invalid(&self.folder.path, cause, fix)
+    }
+
+    pub fn assemble(mut self, mut frames: Vec<Frame>) -> Result<Opened> {
+        if frames.is_empty() {
+            return Err(self.invalid("there are no views", "Check that the cameras are there, and --views if given"));
+        }
+        for (flag, given, known) in [
+            ("--light", self.options.light.is_some(), self.has_lights),
+            ("--exposure", self.options.exposure.is_some(), self.has_exposures),
+        ] {
+            if given && !known {
+                return Err(self.invalid("it has one image for each view", format!("Leave out {flag}")));
+            }
+        }
+        self.make_poses_proper(&mut frames);
+        if let Some(size) = self.options.k_size {
+            self.assume(format!("K is for {size}, and the images are that whole frame resized."));
+        } else if frames.iter().any(|frame| frame.image_size.or(frame.stated_size).is_none()) {
+            self.assume("Where there is no image, its size is guessed from K.");
+        }
+        let ids: BTreeSet<u32> = frames.iter().map(|frame| frame.id).collect();
+        let (mut views, mut recipes) = (Vec::new(), BTreeMap::new());
+        for frame in frames {
+            let camera = frame.camera(self.options.k_size)?;
+            let Frame { id, name, depth_range, mut neighbour_ids, recipe, .. } = frame;
+            neighbour_ids.retain(|other| *other != id && ids.contains(other));
+            views.push(View { id, name, camera, depth_range, neighbour_ids });
+            recipes.insert(id, recipe);
+        }
+        Ok(Opened {
+            files: recipes.iter().map(|(id, recipe)| (*id, recipe.files.clone())).collect(),
+            scene: Scene::new(views, Arc::new(FileSource { recipes })),
+            layout: self.found.layout,
+            folder: self.folder.path,
+            scan: self.found.scan,
+            assumptions: self.assumptions,
+            depth_is_estimate: self.depth_is_estimate,
+        })
+    }
+
+    /// A left-handed world, as in MVS-Synth and copies of it, gives every pose the determinant -1.
+    fn make_poses_proper(&mut self, frames: &mut [Frame]) {
+        if frames.iter().all(|frame| frame.cam_from_world.matrix3.determinant() < 0.0) {
+            let mirror = DAffine3::from_scale(DVec3::new(-1.0, 1.0, 1.0));
+            frames.iter_mut().for_each(|frame| frame.cam_from_world *= mirror);
+            self.assume(
+                "The rotations have determinant -1, so the world's x axis is mirrored. No pixel or depth changes.",
+            );
+        }
+    }
+}
+
+/// Such as `0-48, 50`.
+fn id_ranges(ids: &BTreeSet<u32>) -> String {
+    let ids: Vec<u32> = ids.iter().copied().collect();
+    some_of(ids.chunk_by(|id, next| id + 1 == *next).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    }))
+}

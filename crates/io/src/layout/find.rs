@@ -1,0 +1,158 @@
+//! Finding the scenes at or below a path.
+
+use std::path::{Path, PathBuf};
+
+use mvskit_geometry::Progress;
+use serde::Serialize;
+
+use super::assemble::Reading;
+use super::folder::{Folder, file_name, number, some_of};
+use super::{Layout, OpenOptions, Opened, Scan};
+use crate::{Error, Result};
+
+/// Enough for `DTU/SampleSet/MVS Data/Rectified/scan1`.
+const MAX_DEPTH: usize = 4;
+/// A path with more folders than this below it, outside scenes, is not a data set.
+const MAX_FOLDERS: usize = 100_000;
+
+/// A folder that holds a scene.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Found {
+    /// The folder.
+    pub folder: PathBuf,
+    /// Its path from where the search began, with `/` between names; its own name if the search began in it.
+    pub name: String,
+    /// The number in its name, as in `scan24`.
+    pub scan: Option<u32>,
+    /// How it is laid out.
+    pub layout: Layout,
+    /// The camera file, if the search began at one: a folder can hold several.
+    #[serde(skip)]
+    pub(super) file: Option<PathBuf>,
+}
+
+impl Found {
+    /// Reads this scene. `options.scan` and `options.layout` play no part.
+    pub fn open(&self, options: &OpenOptions, progress: &dyn Progress) -> Result<Opened> {
+        let mut reading = Reading::new(self, options, progress)?;
+        let frames = self.layout.read(&mut reading)?;
+        reading.assemble(frames)
+    }
+
+    fn is(&self, scan: &Scan) -> bool {
+        match scan {
+            Scan::Number(wanted) => self.scan == Some(*wanted),
+            Scan::Name(name) => {
+                let ending = format!("/{}", name.replace('\\', "/").trim_matches('/')).to_lowercase();
+                format!("/{}", self.name).to_lowercase().ends_with(&ending)
+                    || number(name).is_some_and(|wanted| self.scan == Some(wanted))
+            }
+        }
+    }
+}
+
+/// The scenes at or below `path` that fit `options.scan` and `options.layout`, in order of folder and number.
+/// A folder that fits two layouts is listed twice. It is an error if there are none.
+pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
+    let file = Some(path).filter(|path| path.is_file());
+    let start = file.and_then(Path::parent).map(|parent| if parent == Path::new("") { Path::new(".") } else { parent });
+    let root = Folder::list(start.unwrap_or(path))?;
+    let mut search = Search { layout: options.layout, found: Vec::new(), folders_left: MAX_FOLDERS };
+    search.visit(&root, "", if file.is_some() { 0 } else { MAX_DEPTH })?;
+    let mut found = search.found;
+    if let Some(file) = file {
+        found.retain(|scene| scene.layout.has_camera_file(&file_name(file).to_lowercase()));
+        found.iter_mut().for_each(|scene| scene.file = Some(file.into()));
+    }
+    if found.is_empty() {
+        let cause = match options.layout {
+            Some(layout) => format!("no scene in the {layout} layout is here"),
+            None => "no scene in a known layout is here".into(),
+        };
+        let fix = "Give the folder that holds the images and their cameras, or one up to four levels above it";
+        return Err(Error::invalid(path, cause, fix));
+    }
+    found.sort_by_cached_key(|scene| (scene.folder.parent().map(Path::to_owned), scene.scan));
+    let Some(scan) = &options.scan else { return Ok(found) };
+    // A lone scene whose name has no number, such as a converted copy, cannot contradict one.
+    let unnumbered =
+        matches!((&found[..], scan), ([only], Scan::Number(_)) if only.scan.is_none() && only.folder == root.path);
+    if !unnumbered && !found.iter().any(|scene| scene.is(scan)) {
+        let fix = format!("Give --scan one of: {}", some_of(found.iter().map(|scene| &scene.name)));
+        return Err(Error::invalid(path, format!("scan {scan} is not here"), fix));
+    }
+    found.retain(|scene| unnumbered || scene.is(scan));
+    Ok(found)
+}
+
+/// The one scene that `path` and `options` name.
+pub(super) fn choose(path: &Path, options: &OpenOptions) -> Result<Found> {
+    let mut found = find_scenes(path, options)?;
+    if found.iter().any(|scene| scene.folder != found[0].folder) {
+        let cause = format!("it holds {} scenes ({})", found.len(), some_of(found.iter().map(|scene| &scene.name)));
+        return Err(Error::invalid(path, cause, "Choose one with --scan NAME, or give its folder"));
+    }
+    if found.len() > 1 {
+        let cause = format!("it fits several layouts ({})", some_of(found.iter().map(|scene| scene.layout)));
+        return Err(Error::invalid(&found[0].folder, cause, "Choose one with --layout NAME"));
+    }
+    Ok(found.remove(0))
+}
+
+impl Layout {
+    fn has_camera_file(self, name: &str) -> bool {
+        match self {
+            Self::Middlebury2014 => name == "calib.txt",
+            Self::MiddleburyPar => name.ends_with("_par.txt"),
+            _ => false,
+        }
+    }
+}
+
+struct Search {
+    layout: Option<Layout>,
+    found: Vec<Found>,
+    folders_left: usize,
+}
+
+impl Search {
+    fn visit(&mut self, folder: &Folder, name: &str, levels_left: usize) -> Result<()> {
+        let allowed = |layout: &Layout| self.layout.is_none_or(|wanted| wanted == *layout);
+        let layouts: Vec<Layout> =
+            Layout::ALL.iter().copied().filter(|layout| allowed(layout) && layout.recognises(folder)).collect();
+        self.found.extend(layouts.iter().map(|&layout| Found {
+            folder: folder.path.clone(),
+            name: if name.is_empty() { folder.own_name() } else { name.into() },
+            scan: scan_number(folder),
+            layout,
+            file: None,
+        }));
+        if !layouts.is_empty() || levels_left == 0 {
+            return Ok(());
+        }
+        for (lower_name, path) in folder.folders() {
+            // The official release has each scan twice, and only the rectified images fit the pinhole cameras as is.
+            if lower_name == "cleaned" && folder.has_folder("rectified") {
+                continue;
+            }
+            self.folders_left = self.folders_left.checked_sub(1).ok_or_else(|| {
+                Error::invalid(&folder.path, "over 100,000 folders were searched", "Give the data set's own folder")
+            })?;
+            // Folders that cannot be listed, such as lost+found, hold no scene that could be read.
+            let Ok(child) = Folder::list(path) else { continue };
+            let separator = if name.is_empty() { "" } else { "/" };
+            self.visit(&child, &format!("{name}{separator}{}", file_name(path)), levels_left - 1)?;
+        }
+        Ok(())
+    }
+}
+
+/// 24 for `scan24`, `dtu_scan024_train` and `0024`; also for `scan24/depths_mvsnet` and `scan24/sparse/0`.
+fn scan_number(folder: &Folder) -> Option<u32> {
+    let names: Vec<String> = folder.ancestors().take(3).map(|path| file_name(&path).to_lowercase()).collect();
+    let after_scan = |name: &String| {
+        let rest = name.rsplit_once("scan")?.1.trim_start_matches(['_', '-', ' ']);
+        number(rest.split(|letter: char| !letter.is_ascii_digit()).next()?)
+    };
+    names.iter().find_map(after_scan).or_else(|| number(names.first()?))
+}

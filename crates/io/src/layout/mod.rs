@@ -1,0 +1,120 @@
+//! The ways that data sets lie on disk. [`open`] recognises one and gives a [`Scene`].
+
+mod assemble;
+mod dtu_official;
+mod find;
+mod folder;
+pub mod middlebury;
+pub mod mvsnet;
+mod options;
+mod par;
+mod source;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use mvskit_geometry::Progress;
+use mvskit_scene::Scene;
+use serde::{Deserialize, Serialize};
+
+pub use self::find::{Found, find_scenes};
+pub use self::options::{Light, OpenOptions, Scan};
+pub use self::source::ViewFiles;
+use crate::Result;
+
+/// A way of laying out a scene's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Layout {
+    /// DTU's own release.
+    Dtu,
+    /// MVSNet's test scenes, training copy and outputs.
+    Mvsnet,
+    /// Middlebury's 2006 stereo scenes.
+    Middlebury2006,
+    /// Middlebury's 2014 stereo scenes, with `calib.txt`.
+    Middlebury2014,
+    /// Middlebury's multi-view scenes, with `*_par.txt`.
+    MiddleburyPar,
+}
+
+impl Layout {
+    /// Every layout.
+    pub const ALL: &[Self] =
+        &[Self::Dtu, Self::Mvsnet, Self::Middlebury2006, Self::Middlebury2014, Self::MiddleburyPar];
+
+    /// The name in flags and JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dtu => "dtu",
+            Self::Mvsnet => "mvsnet",
+            Self::Middlebury2006 => "middlebury2006",
+            Self::Middlebury2014 => "middlebury2014",
+            Self::MiddleburyPar => "middlebury-par",
+        }
+    }
+
+    fn recognises(self, folder: &folder::Folder) -> bool {
+        match self {
+            Self::Dtu => dtu_official::recognises(folder),
+            Self::Mvsnet => mvsnet::recognises(folder),
+            Self::Middlebury2006 => middlebury::y2006::recognises(folder),
+            Self::Middlebury2014 => middlebury::y2014::recognises(folder),
+            Self::MiddleburyPar => par::recognises(folder),
+        }
+    }
+
+    fn read(self, reading: &mut assemble::Reading) -> Result<Vec<assemble::Frame>> {
+        match self {
+            Self::Dtu => dtu_official::read(reading),
+            Self::Mvsnet => mvsnet::read(reading),
+            Self::Middlebury2006 => middlebury::y2006::read(reading),
+            Self::Middlebury2014 => middlebury::y2014::read(reading),
+            Self::MiddleburyPar => par::read(reading),
+        }
+    }
+}
+
+impl std::fmt::Display for Layout {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl std::str::FromStr for Layout {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.iter().copied().find(|layout| layout.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let names: Vec<&str> = Self::ALL.iter().map(|layout| layout.name()).collect();
+            format!("the layouts are {}", names.join(", "))
+        })
+    }
+}
+
+/// A scene, and what its reader found out about it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Opened {
+    /// The chosen views.
+    pub scene: Scene,
+    /// The layout that was read.
+    pub layout: Layout,
+    /// The scene's own folder, which may be below the path that was given.
+    pub folder: PathBuf,
+    /// The number in that folder's name, as in `scan24`.
+    pub scan: Option<u32>,
+    /// What the files do not say and the reader took for granted or undid, one sentence each.
+    pub assumptions: Vec<String>,
+    /// The files of each view, by id.
+    pub files: BTreeMap<u32, ViewFiles>,
+    /// Whether the depth maps are a method's output rather than a reference.
+    pub depth_is_estimate: bool,
+}
+
+/// Opens the scene at or below `path`. Only cameras and image headers are read.
+pub fn open(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Result<Opened> {
+    find::choose(path, options)?.open(options, progress)
+}

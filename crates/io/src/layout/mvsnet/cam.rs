@@ -1,0 +1,73 @@
+//! `cam.txt`: `extrinsic` and 16 numbers, `intrinsic` and 9, then up to four about depth.
+
+use std::io::Write;
+use std::path::Path;
+
+use glam::{DAffine3, DMat3};
+use mvskit_geometry::Camera;
+use mvskit_scene::DepthRange;
+
+use crate::layout::text;
+use crate::{Error, Result, write_atomically};
+
+/// The number of depth planes that MVSNet's descendants use on DTU.
+const PLANES: f64 = 192.0;
+/// What they multiply a stored step by there. No file records it.
+const INTERVAL_SCALE: f64 = 1.06;
+
+pub(super) struct Cam {
+    pub cam_from_world: DAffine3,
+    pub k: DMat3,
+    pub depth_range: Option<DepthRange>,
+    /// How the depth numbers were read, if they leave room for doubt.
+    pub assumption: Option<&'static str>,
+}
+
+pub(super) fn read(path: &Path) -> Result<Cam> {
+    let content = text::read(path)?;
+    let words: Vec<&str> = content.split_whitespace().collect();
+    let position = |heading: &str| words.iter().position(|word| word.eq_ignore_ascii_case(heading));
+    let (Some(0), Some(middle)) = (position("extrinsic"), position("intrinsic")) else {
+        let cause = "it does not have the heading `extrinsic` first and `intrinsic` later";
+        return Err(Error::invalid(path, cause, "Give a camera in MVSNet's cam.txt form"));
+    };
+    let pose = text::numbers::<16>(path, "the extrinsic matrix", words[1..middle].iter().copied())?;
+    let mut rest = words[middle + 1..].iter().copied();
+    let k = text::numbers::<9>(path, "the intrinsic matrix", rest.by_ref().take(9))?;
+    let depth_numbers = rest.map(|word| text::number(path, word)).collect::<Result<Vec<_>>>()?;
+    let (near, far, assumption) = match depth_numbers[..] {
+        [] | [_] => (0.0, 0.0, None),
+        [near, far] if far > near => (near, far, Some("The two depth numbers are the minimum and the maximum.")),
+        [near, step] => (
+            near,
+            near + step * INTERVAL_SCALE * PLANES,
+            Some("The two depth numbers are the minimum and the step; the range spans 192 steps, widened by 1.06."),
+        ),
+        [near, step, count] => (near, near + step * count, None),
+        [near, _, _, far] => (near, far, None),
+        _ => {
+            let cause = format!("{} numbers follow the intrinsic matrix", depth_numbers.len());
+            return Err(Error::invalid(path, cause, "Write at most four: minimum depth, step, count and maximum"));
+        }
+    };
+    // Writers that know no range put zeros.
+    let depth_range = (near > 0.0 && far > near && far.is_finite()).then_some(DepthRange { near, far });
+    Ok(Cam {
+        cam_from_world: text::pose(path, &pose)?,
+        k: text::matrix3(&k),
+        assumption: assumption.filter(|_| depth_range.is_some()),
+        depth_range,
+    })
+}
+
+/// Writes a `cam.txt` with every digit, and each item on the line where the PyTorch readers look for it.
+/// The depth line is minimum, step, 192 and maximum; without a range it is zeros.
+pub fn write_cam(path: &Path, camera: &Camera, depth_range: Option<DepthRange>) -> Result<()> {
+    let pose = text::rows(camera.cam_from_world.affine()).map(text::spaced).join("\n");
+    let k = camera.intrinsics.matrix().transpose().to_cols_array_2d().map(text::spaced).join("\n");
+    let DepthRange { near, far } = depth_range.unwrap_or(DepthRange { near: 0.0, far: 0.0 });
+    let step = (far - near) / (PLANES - 1.0);
+    write_atomically(path, |out| {
+        write!(out, "extrinsic\n{pose}\n\nintrinsic\n{k}\n\n{near:?} {step:?} {PLANES} {far:?}\n")
+    })
+}

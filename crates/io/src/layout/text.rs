@@ -1,0 +1,76 @@
+//! Camera files of words and numbers.
+
+use std::io::Read;
+use std::path::Path;
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use crate::{Error, Result};
+
+/// Enough for `transforms.json` or `pair.txt` of a million views.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// The file's text, without a byte order mark.
+pub(super) fn read(path: &Path) -> Result<String> {
+    let mut file = std::fs::File::open(path).map_err(Error::reading(path))?;
+    if file.metadata().map_err(Error::reading(path))?.len() > MAX_BYTES {
+        return Err(Error::invalid(path, "it is over 1 GiB", "Check that this is the right file"));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(Error::reading(path))?;
+    let text =
+        String::from_utf8(bytes).map_err(|_| Error::invalid(path, "it is not UTF-8 text", "Save it as UTF-8"))?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}
+
+/// A finite number, or an error that quotes the word.
+pub(super) fn number(path: &Path, word: &str) -> Result<f64> {
+    word.parse().ok().filter(|value: &f64| value.is_finite()).ok_or_else(|| {
+        let cause = format!("`{}` is not a finite number", word.chars().take(40).collect::<String>());
+        Error::invalid(path, cause, "Write numbers with a decimal point, and spaces between them")
+    })
+}
+
+/// Exactly `N` numbers, which make up `what`.
+pub(super) fn numbers<'a, const N: usize>(
+    path: &Path,
+    what: &str,
+    words: impl IntoIterator<Item = &'a str>,
+) -> Result<[f64; N]> {
+    let values = words.into_iter().map(|word| number(path, word)).collect::<Result<Vec<_>>>()?;
+    values.try_into().map_err(|values: Vec<_>| {
+        let cause = format!("{what} has {} numbers instead of {N}", values.len());
+        Error::invalid(path, cause, "Restore the file from its source")
+    })
+}
+
+/// From nine numbers, row by row.
+pub(super) fn matrix3(rows: &[f64]) -> DMat3 {
+    DMat3::from_cols_slice(rows).transpose()
+}
+
+/// From the first twelve numbers of a matrix of four columns, row by row.
+pub(super) fn affine(rows: &[f64]) -> DAffine3 {
+    let column = |index: usize| DVec3::new(rows[index], rows[4 + index], rows[8 + index]);
+    DAffine3::from_cols(column(0), column(1), column(2), column(3))
+}
+
+/// From a 4x4 matrix, row by row, whose last row shows that it is not transposed.
+pub(super) fn pose(path: &Path, rows: &[f64; 16]) -> Result<DAffine3> {
+    if rows[12..].iter().zip([0.0, 0.0, 0.0, 1.0]).any(|(value, expected)| (value - expected).abs() > 1e-5) {
+        let cause = format!("a pose's last row is {:?} instead of 0 0 0 1", &rows[12..]);
+        return Err(Error::invalid(path, cause, "Write it row by row, with the translation in the last column"));
+    }
+    Ok(affine(rows))
+}
+
+/// The rows of a 4x4 matrix.
+pub(super) fn rows(matrix: DAffine3) -> [[f64; 4]; 4] {
+    // Adding zero turns -0 into 0.
+    glam::DMat4::from(matrix).transpose().to_cols_array_2d().map(|row| row.map(|value| value + 0.0))
+}
+
+/// Numbers with spaces between, each with the digits that read back as itself.
+pub(super) fn spaced(values: impl IntoIterator<Item = f64>) -> String {
+    values.into_iter().map(|value| format!("{:?}", value + 0.0)).collect::<Vec<_>>().join(" ")
+}
