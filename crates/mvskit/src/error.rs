@@ -17,6 +17,9 @@ pub enum Error {
     /// A scene could not be loaded or used.
     #[error(transparent)]
     Scene(#[from] mvskit_scene::Error),
+    /// No score could be given.
+    #[error(transparent)]
+    Score(#[from] mvskit_score::Error),
     /// The options are out of range, or contradict each other or the input.
     #[error("{0}")]
     Options(String),

@@ -5,9 +5,13 @@
 //! work on arrays are re-exported as modules.
 
 mod error;
+mod files;
+pub mod score;
 
 pub use error::{Error, Result};
 pub use mvskit_geometry as geometry;
 pub use mvskit_geometry::{Progress, Silent};
 pub use mvskit_io as io;
+pub use mvskit_results as results;
 pub use mvskit_scene as scene;
+pub use mvskit_spatial as spatial;

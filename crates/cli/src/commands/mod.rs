@@ -1,12 +1,20 @@
 //! One module for each command: its arguments, and how its report reads as text.
 
+mod score;
+
 use crate::terminal::Terminal;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Score a result by a published protocol
+    #[command(subcommand)]
+    Score(Box<score::Score>),
+}
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        match self {}
+        match self {
+            Self::Score(command) => command.run(terminal),
+        }
     }
 }

@@ -1,0 +1,9 @@
+//! The scoring commands, and the protocols on arrays that they use.
+
+mod cloud;
+mod dtu;
+
+pub use mvskit_score as protocols;
+
+pub use self::cloud::{CloudResult, ScoreCloudOptions, score_cloud};
+pub use self::dtu::{ScoreDtuOptions, score_dtu};
