@@ -6,6 +6,9 @@ use glam::DVec3;
 use mvskit_geometry::{Cancelled, Positions, Progress, Silent, Surface};
 use mvskit_io::format::{Attributes, read_surface};
 use mvskit_testdata::{data_dir, real_data_test};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 /// Runs `read` on a temporary file. An error must name the file, on one line.
@@ -25,6 +28,40 @@ pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Surface, String> {
 pub fn assert_refused<T>(result: Result<T, impl ToString>, reason: &str) {
     let error = result.err().unwrap_or_else(|| panic!("accepted in spite of: {reason}")).to_string();
     assert!(error.contains(reason), "{error}");
+}
+
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+/// Bytes to overwrite, insert or remove.
+#[derive(Debug)]
+pub struct Damage(Vec<(Index, u8, u8)>);
+
+pub fn damage() -> impl Strategy<Value = Damage> {
+    let byte = prop_oneof![any::<u8>(), proptest::sample::select(b"0123456789 -\n\r\\\0\xff".as_slice())];
+    proptest::collection::vec((any::<Index>(), byte, 0..6u8), 1..4).prop_map(Damage)
+}
+
+impl Damage {
+    pub fn apply(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        for &(at, byte, how) in &self.0 {
+            let at = at.index(bytes.len());
+            match how {
+                0 => bytes.insert(at, byte),
+                1 => drop(bytes.remove(at)),
+                _ => bytes[at] = byte,
+            }
+        }
+        bytes
+    }
+}
+
+/// A square of `side` by `side` points, and its triangles.
+pub fn grid(side: u32) -> (Vec<[f32; 3]>, Vec<[u32; 3]>) {
+    let points = (0..side * side).map(|index| [(index % side) as f32, (index / side) as f32, index as f32 / 7.0]);
+    let cells = (0..side * (side - 1)).filter(|index| index % side != side - 1);
+    (points.collect(), cells.flat_map(|at| [[at, at + 1, at + side], [at + side + 1, at + side, at + 1]]).collect())
 }
 
 #[test]

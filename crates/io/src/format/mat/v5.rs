@@ -93,7 +93,10 @@ impl Stream<'_> {
         }
         let bytes = self.data(&tag)?;
         // The checksum of compressed data is only compared at its end, which is past the padding.
-        io::copy(&mut (&mut self.bytes).take(16), &mut io::sink()).map_err(|cause| self.failure(cause))?;
+        let padding = io::copy(&mut (&mut self.bytes).take(8), &mut io::sink()).map_err(|cause| self.failure(cause))?;
+        if padding == 8 {
+            return Err(damaged(self.path, format!("`{name}` goes on after its data")));
+        }
         Ok(Variable { name, array: Some(Array { shape, scalar, order: self.order, bytes }) })
     }
 

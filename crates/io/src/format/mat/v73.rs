@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hdf5_pure::{DType, Dataset, File};
+use hdf5_pure::{DType, Dataset, File, FormatError};
 
 use super::{Array, Variable, checked_size, damaged, not_numeric};
 use crate::format::scalar::{ByteOrder, Scalar};
@@ -60,5 +60,12 @@ fn array(path: &Path, name: &str, dataset: &Dataset) -> Result<Array> {
 }
 
 fn failure(path: &Path) -> impl Fn(hdf5_pure::Error) -> Error {
-    move |cause| damaged(path, format!("its HDF5 content cannot be read ({cause})"))
+    move |cause| match cause {
+        hdf5_pure::Error::Format(FormatError::InvalidLayoutVersion(version @ (1 | 2))) => Error::invalid(
+            path,
+            format!("it uses HDF5's obsolete data layout {version}, as MATLAB 7.4 did, which is not read"),
+            "Load it and save it again with `save -v7`",
+        ),
+        cause => damaged(path, format!("its HDF5 content cannot be read ({cause})")),
+    }
 }
