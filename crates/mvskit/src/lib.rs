@@ -7,6 +7,7 @@
 mod error;
 mod files;
 pub mod score;
+pub mod splits;
 
 pub use error::{Error, Result};
 pub use mvskit_geometry as geometry;

@@ -1,6 +1,7 @@
 //! One module for each command: its arguments, and how its report reads as text.
 
 mod score;
+mod splits;
 
 use crate::terminal::Terminal;
 
@@ -9,12 +10,15 @@ pub enum Command {
     /// Score a result by a published protocol
     #[command(subcommand)]
     Score(Box<score::Score>),
+    /// List DTU's scans by split, and find what two lists share
+    Splits(splits::Arguments),
 }
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
             Self::Score(command) => command.run(terminal),
+            Self::Splits(command) => command.run(terminal),
         }
     }
 }
