@@ -32,6 +32,9 @@ pub struct SceneArgs {
     /// The image size that K is for, if the images are that whole frame resized
     #[arg(long, value_name = "WxH")]
     k_size: Option<Size>,
+    /// Multiply the depth maps, where their unit is not that of the poses
+    #[arg(long, value_name = "FACTOR")]
+    depth_scale: Option<f64>,
     /// The value of a Middlebury 2006 scene's missing dmin.txt
     #[arg(long, value_name = "PX")]
     dmin: Option<f64>,
@@ -43,7 +46,7 @@ pub struct SceneArgs {
 impl SceneArgs {
     /// What the flags ask for.
     pub fn options(self) -> OpenOptions {
-        let Self { scan, views, light, light_seed, exposure, layout, k_size, dmin, resolution } = self;
+        let Self { scan, views, light, light_seed, exposure, layout, k_size, depth_scale, dmin, resolution } = self;
         let views = views.map(|ViewIds(ids)| ids);
         OpenOptions {
             scan,
@@ -53,6 +56,7 @@ impl SceneArgs {
             exposure,
             layout,
             k_size,
+            depth_scale,
             dmin,
             resolution,
             ..OpenOptions::default()

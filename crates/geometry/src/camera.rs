@@ -123,6 +123,14 @@ impl Camera {
         (self.intrinsics.project(point_in_cam), point_in_cam.z)
     }
 
+    /// The pixel that a point lands on, if it is in front of the camera and inside the frame.
+    pub fn sees(&self, point_in_world: DVec3) -> Option<DVec2> {
+        let (pixel, depth) = self.project(point_in_world);
+        let inside = |at: f64, side: usize| (-0.5..side as f64 - 0.5).contains(&at);
+        let size = self.intrinsics.size;
+        (depth > 0.0 && inside(pixel.x, size.width) && inside(pixel.y, size.height)).then_some(pixel)
+    }
+
     /// The point in the world that lands on `pixel` at `depth`.
     #[inline]
     pub fn unproject(&self, pixel: DVec2, depth: f64) -> DVec3 {

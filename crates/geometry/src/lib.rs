@@ -5,6 +5,7 @@
 mod bounds;
 mod camera;
 mod image;
+mod lens;
 pub mod memory;
 mod positions;
 mod progress;
@@ -16,6 +17,7 @@ pub use bounds::Bounds;
 pub use camera::{Camera, Intrinsics, Rigid};
 pub use glam;
 pub use image::{Image, Rgb, Size, Window};
+pub use lens::{Lens, Undistortion};
 pub use positions::{Coordinate, PositionSlice, Positions};
 pub use progress::{Cancelled, Progress, Silent};
 pub use reference::{Reference, VoxelMask};

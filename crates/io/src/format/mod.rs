@@ -2,6 +2,7 @@
 
 pub mod exr;
 pub mod mat;
+pub mod npz;
 mod obj;
 pub mod pfm;
 pub mod picture;

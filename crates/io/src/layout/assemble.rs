@@ -1,22 +1,19 @@
 //! From what a layout's files say about each view to a checked [`Scene`]. Every reader ends here.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::{DAffine3, DMat3, DVec2, DVec3};
-use mvskit_geometry::{Camera, Intrinsics, Progress, Rigid, Size};
+use glam::{DAffine3, DMat3, DVec3};
+use mvskit_geometry::{Camera, Intrinsics, Lens, Progress, Rigid, Size};
 use mvskit_scene::{DepthRange, Scene, View};
 use rayon::prelude::*;
 
 use super::folder::{Folder, file_name, some_of};
 use super::source::{FileSource, Recipe};
-use super::{Found, OpenOptions, Opened, ViewFiles};
+use super::{Found, OpenOptions, Opened, ViewFiles, colmap, dtu_copies};
 use crate::format::picture;
 use crate::{Error, Result};
-
-/// The size of DTU's images.
-pub(super) const DTU_SIZE: Size = Size::new(1600, 1200);
 
 /// One view as its files give it, not yet checked.
 #[derive(Debug, Clone)]
@@ -54,24 +51,22 @@ impl Frame {
 
     /// From P = K [R | t], at any scale.
     pub fn from_projection(id: u32, files: ViewFiles, projection: DAffine3) -> Result<Self> {
-        let camera = Camera::from_projection(projection, DTU_SIZE).ok_or_else(|| {
+        let camera = Camera::from_projection(projection, dtu_copies::FULL_SIZE).ok_or_else(|| {
             let cause = format!("the projection matrix of view {id} is singular");
             Error::invalid(&files.camera, cause, "Restore the file from its source")
         })?;
         Self::new(id, files, camera.intrinsics.matrix(), camera.cam_from_world.affine())
     }
 
-    /// Whether K is that of DTU's camera at 1600x1200, of which each position has its own rounding.
-    pub fn has_dtu_intrinsics(&self) -> bool {
-        let (focal, centre) = (DVec2::new(self.k.x_axis.x, self.k.y_axis.y), self.k.z_axis.truncate());
-        focal.distance(DVec2::new(2892.3, 2883.2)) < 2.0 && centre.distance(DVec2::new(823.2, 619.1)) < 2.0
-    }
-
     /// Without an image, the size that is stated or that K suggests.
     fn size(&self) -> Size {
         let around_centre = |centre: f64| (2.0 * centre + 1.0).round().clamp(1.0, 65535.0) as usize;
         let guess = Size::new(around_centre(self.k.z_axis.x), around_centre(self.k.z_axis.y));
-        self.image_size.or(self.stated_size).unwrap_or(if self.has_dtu_intrinsics() { DTU_SIZE } else { guess })
+        self.image_size.or(self.stated_size).unwrap_or(if dtu_copies::is_full_size_k(self.k) {
+            dtu_copies::FULL_SIZE
+        } else {
+            guess
+        })
     }
 
     fn invalid(&self, cause: &str, fix: impl Into<String>) -> Error {
@@ -105,6 +100,8 @@ pub(super) struct Reading<'a> {
     pub options: &'a OpenOptions,
     pub progress: &'a dyn Progress,
     pub depth_is_estimate: bool,
+    pub world_from_normalised: Option<DAffine3>,
+    pub points: Option<colmap::PointsFile>,
     /// Set by the readers that have lightings or exposures, so that the others can refuse those options.
     pub has_lights: bool,
     pub has_exposures: bool,
@@ -119,6 +116,8 @@ impl<'a> Reading<'a> {
             options,
             progress,
             depth_is_estimate: false,
+            world_from_normalised: None,
+            points: None,
             has_lights: false,
             has_exposures: false,
             assumptions: Vec::new(),
@@ -127,6 +126,19 @@ impl<'a> Reading<'a> {
 
     pub fn assume(&mut self, sentence: impl Into<String>) {
         self.assumptions.push(sentence.into());
+    }
+
+    /// The camera file that was given; or else the first of `usual` in the folder, or its only one.
+    pub fn camera_file(&self, is_camera_file: fn(&str) -> bool, usual: &[&str]) -> Result<PathBuf> {
+        let all: Vec<&Path> =
+            self.folder.files().filter(|(name, _)| is_camera_file(name)).map(|(_, path)| path).collect();
+        let only = all.first().copied().filter(|_| all.len() == 1);
+        let chosen =
+            self.found.file.as_deref().or_else(|| usual.iter().find_map(|name| self.folder.file(name))).or(only);
+        chosen.map(Path::to_owned).ok_or_else(|| {
+            let cause = format!("it has several camera files ({})", some_of(all.iter().map(|path| file_name(path))));
+            self.invalid(cause, "Give the path of one of them")
+        })
     }
 
     /// Reads the chosen views in parallel. They are those with a camera and an image, less any not asked for.
@@ -181,6 +193,23 @@ impl<'a> Reading<'a> {
             }
         }
         self.make_poses_proper(&mut frames);
+        if self.options.k_size.is_none() {
+            self.assumptions.extend(dtu_copies::undo(&mut frames).map(String::from));
+        }
+        let depth_scale = self.options.depth_scale.unwrap_or(1.0);
+        if !(depth_scale as f32).is_normal() || depth_scale < 0.0 {
+            return Err(self.invalid(
+                format!("its depths cannot be scaled by {depth_scale}"),
+                "Give --depth-scale a factor above 0",
+            ));
+        } else if depth_scale != 1.0 {
+            self.assume(format!("The depth maps are multiplied by {depth_scale}."));
+        }
+        frames.iter_mut().for_each(|frame| frame.recipe.lens = frame.recipe.lens.filter(|lens| *lens != Lens::Pinhole));
+        let undistorted = frames.iter().any(|frame| frame.recipe.lens.is_some());
+        if undistorted {
+            self.assume("Lens distortion is removed: each camera is the pinhole with the same K, and images are redrawn for it.");
+        }
         if let Some(size) = self.options.k_size {
             self.assume(format!("K is for {size}, and the images are that whole frame resized."));
         } else if frames.iter().any(|frame| frame.image_size.or(frame.stated_size).is_none()) {
@@ -197,12 +226,15 @@ impl<'a> Reading<'a> {
         }
         Ok(Opened {
             files: recipes.iter().map(|(id, recipe)| (*id, recipe.files.clone())).collect(),
-            scene: Scene::new(views, Arc::new(FileSource { recipes })),
+            scene: Scene::new(views, Arc::new(FileSource { recipes, depth_scale: depth_scale as f32 })),
             layout: self.found.layout,
             folder: self.folder.path,
             scan: self.found.scan,
             assumptions: self.assumptions,
             depth_is_estimate: self.depth_is_estimate,
+            undistorted,
+            world_from_normalised: self.world_from_normalised,
+            points: self.points,
         })
     }
 

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use mvskit_geometry::Lens;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::assemble::{Frame, Reading};
 use super::folder::{Folder, file_name, number, number_between, some_of, stem};
 use super::{Light, ViewFiles, text};
-use crate::format::picture;
+use crate::format::{mat, picture};
 use crate::{Error, Result};
 
 /// All of the LEDs on.
@@ -33,12 +34,19 @@ pub(super) fn calibration_folder(scan: &Folder) -> Option<Folder> {
     scan.nearby(3, CALIBRATION_FOLDERS)
 }
 
+/// The folder itself, or the calibration in it.
+pub(super) fn calibration_below(folder: &Folder) -> Option<Folder> {
+    let has_positions =
+        |folder: &Folder| folder.files().any(|(name, _)| name.starts_with("pos_") && name.ends_with(".txt"));
+    Some(folder.clone()).filter(has_positions).or_else(|| folder.below(CALIBRATION_FOLDERS).ok()?.filter(has_positions))
+}
+
 pub(super) fn has_lit_images(folder: &Folder) -> bool {
     folder.files().any(|(name, _)| parse_image_name(name).is_some())
 }
 
 /// The view id and lighting of `rect_001_3_r5000.png`, `clean_050_3_r7000.png` or `rect_001_max.png`.
-fn parse_image_name(name: &str) -> Option<(u32, Light)> {
+pub(super) fn parse_image_name(name: &str) -> Option<(u32, Light)> {
     let mut parts = stem(name, picture::EXTENSIONS)?.split('_');
     parts.next().filter(|kind| ["rect", "clean"].contains(kind))?;
     let id = number(parts.next()?)?.checked_sub(1)?;
@@ -95,15 +103,40 @@ fn draw(seed: u64, scan: Option<u32>, id: u32, lights: &[Light]) -> Light {
 }
 
 pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
-    let images = lit_images(reading)?;
-    let calibration = calibration_folder(&reading.folder).ok_or_else(|| {
-        let fix = "Unpack SampleSet.zip, which holds it, beside the Rectified folder";
-        Error::invalid(&reading.folder.path, "Calibration/cal18 is not in any of the three folders above", fix)
-    })?;
+    let images = if has_lit_images(&reading.folder) { lit_images(reading)? } else { BTreeMap::new() };
+    let calibration =
+        calibration_below(&reading.folder).or_else(|| calibration_folder(&reading.folder)).ok_or_else(|| {
+            let fix = "Unpack SampleSet.zip, which holds it, beside the Rectified folder";
+            Error::invalid(&reading.folder.path, "Calibration/cal18 is not in any of the three folders above", fix)
+        })?;
     let cameras = calibration.by_id(&["txt"], |stem| number_between("pos_", stem, "")?.checked_sub(1))?;
-    reading.frames(&cameras, &images, |id, path| {
+    let mut frames = reading.frames(&cameras, &images, |id, path| {
         let rows = text::numbers::<12>(path, "the projection matrix", text::read(path)?.split_whitespace())?;
         let files = ViewFiles { camera: path.clone(), image: images.get(&id).cloned(), ..ViewFiles::default() };
         Frame::from_projection(id, files, text::affine(&rows))
-    })
+    })?;
+    if let Some(first) = frames.first().filter(|frame| frame.name.to_lowercase().starts_with("clean")) {
+        let lens = lens_of_cleaned_images(&calibration, first.k.x_axis.x)?;
+        frames.iter_mut().for_each(|frame| frame.recipe.lens = lens);
+        if lens.is_none() {
+            let sentence =
+                "The Cleaned images keep their lens distortion: no Calib_Results_stereo.mat describes this camera.";
+            reading.progress.warn(&format!("{sentence} Put it beside pos_001.txt, or use the Rectified images"));
+            reading.assume(sentence);
+        }
+    }
+    Ok(frames)
+}
+
+/// From the file of Bouguet's toolbox, for the camera of the stereo head that has this focal length.
+fn lens_of_cleaned_images(calibration: &Folder, focal_px: f64) -> Result<Option<Lens>> {
+    let Some(path) = calibration.file("Calib_Results_stereo.mat") else { return Ok(None) };
+    let arrays = mat::read(path, ["fc_right", "kc_right", "fc_left", "kc_left"])?;
+    let values = arrays.map(|array| array.values().take(6).collect::<Vec<f64>>());
+    Ok(values.chunks(2).find_map(|camera| match (&camera[0][..], &camera[1][..]) {
+        (&[fx, _], &[k1, k2, p1, p2, k3]) if (fx - focal_px).abs() < 1.0 => {
+            Some(Lens::radial_tangential(&[k1, k2, k3], [p1, p2]))
+        }
+        _ => None,
+    }))
 }

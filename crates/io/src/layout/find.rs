@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use super::assemble::Reading;
 use super::folder::{Folder, file_name, number, some_of};
-use super::{Layout, OpenOptions, Opened, Scan};
+use super::{Layout, OpenOptions, Opened, Scan, dtu_copies, dtu_official};
+use crate::format::picture;
 use crate::{Error, Result};
 
 /// Enough for `DTU/SampleSet/MVS Data/Rectified/scan1`.
-const MAX_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 5;
 /// A path with more folders than this below it, outside scenes, is not a data set.
 const MAX_FOLDERS: usize = 100_000;
 
@@ -60,6 +61,9 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
     let mut search = Search { layout: options.layout, found: Vec::new(), folders_left: MAX_FOLDERS };
     search.visit(&root, "", if file.is_some() { 0 } else { MAX_DEPTH })?;
     let mut found = search.found;
+    if found.is_empty() && file.is_none() {
+        found.extend(bare_cameras(&root).filter(|scene| options.layout.is_none_or(|wanted| wanted == scene.layout)));
+    }
     if let Some(file) = file {
         found.retain(|scene| scene.layout.has_camera_file(&file_name(file).to_lowercase()));
         found.iter_mut().for_each(|scene| scene.file = Some(file.into()));
@@ -69,20 +73,29 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
             Some(layout) => format!("no scene in the {layout} layout is here"),
             None => "no scene in a known layout is here".into(),
         };
-        let fix = "Give the folder that holds the images and their cameras, or one up to four levels above it";
+        let fix = "Give the folder that holds the images and their cameras, or one up to five levels above it";
         return Err(Error::invalid(path, cause, fix));
     }
     found.sort_by_cached_key(|scene| (scene.folder.parent().map(Path::to_owned), scene.scan));
     let Some(scan) = &options.scan else { return Ok(found) };
     // A lone scene whose name has no number, such as a converted copy, cannot contradict one.
-    let unnumbered =
-        matches!((&found[..], scan), ([only], Scan::Number(_)) if only.scan.is_none() && only.folder == root.path);
+    let unnumbered = matches!((&found[..], scan), ([only], Scan::Number(_)) if only.scan.is_none() && (only.folder == root.path || only.layout == Layout::Dtu));
     if !unnumbered && !found.iter().any(|scene| scene.is(scan)) {
         let fix = format!("Give --scan one of: {}", some_of(found.iter().map(|scene| &scene.name)));
         return Err(Error::invalid(path, format!("scan {scan} is not here"), fix));
     }
     found.retain(|scene| unnumbered || scene.is(scan));
     Ok(found)
+}
+
+/// DTU's calibration, or a folder of MVSNet's `cam.txt` files. Beside images they are part of a scene, not one.
+fn bare_cameras(root: &Folder) -> Option<Found> {
+    let (layout, folder) = match dtu_official::calibration_below(root) {
+        Some(calibration) => (Layout::Dtu, calibration.path),
+        None if root.files().any(|(name, _)| name.ends_with("_cam.txt")) => (Layout::Mvsnet, root.path.clone()),
+        None => return None,
+    };
+    Some(Found { folder, name: root.own_name(), scan: None, layout, file: None })
 }
 
 /// The one scene that `path` and `options` name.
@@ -99,16 +112,6 @@ pub(super) fn choose(path: &Path, options: &OpenOptions) -> Result<Found> {
     Ok(found.remove(0))
 }
 
-impl Layout {
-    fn has_camera_file(self, name: &str) -> bool {
-        match self {
-            Self::Middlebury2014 => name == "calib.txt",
-            Self::MiddleburyPar => name.ends_with("_par.txt"),
-            _ => false,
-        }
-    }
-}
-
 struct Search {
     layout: Option<Layout>,
     found: Vec<Found>,
@@ -118,12 +121,16 @@ struct Search {
 impl Search {
     fn visit(&mut self, folder: &Folder, name: &str, levels_left: usize) -> Result<()> {
         let allowed = |layout: &Layout| self.layout.is_none_or(|wanted| wanted == *layout);
-        let layouts: Vec<Layout> =
+        let mut layouts: Vec<Layout> =
             Layout::ALL.iter().copied().filter(|layout| allowed(layout) && layout.recognises(folder)).collect();
+        // 2DGS's copy of DTU has both, and only IDR's cameras are in DTU's own frame.
+        if layouts == [Layout::Idr, Layout::Colmap] && levels_left > 0 && has_centred_dtu_images(folder) {
+            layouts.pop();
+        }
         self.found.extend(layouts.iter().map(|&layout| Found {
             folder: folder.path.clone(),
             name: if name.is_empty() { folder.own_name() } else { name.into() },
-            scan: scan_number(folder),
+            scan: scan_number(folder, layout),
             layout,
             file: None,
         }));
@@ -147,12 +154,18 @@ impl Search {
     }
 }
 
+fn has_centred_dtu_images(folder: &Folder) -> bool {
+    let images = folder.by_id_below(&["images"], picture::EXTENSIONS, number).unwrap_or_default();
+    images.values().next().is_some_and(|image| picture::read_size(image).ok() == Some(dtu_copies::CENTRED_SIZE))
+}
+
 /// 24 for `scan24`, `dtu_scan024_train` and `0024`; also for `scan24/depths_mvsnet` and `scan24/sparse/0`.
-fn scan_number(folder: &Folder) -> Option<u32> {
+fn scan_number(folder: &Folder, layout: Layout) -> Option<u32> {
     let names: Vec<String> = folder.ancestors().take(3).map(|path| file_name(&path).to_lowercase()).collect();
     let after_scan = |name: &String| {
         let rest = name.rsplit_once("scan")?.1.trim_start_matches(['_', '-', ' ']);
-        number(rest.split(|letter: char| !letter.is_ascii_digit()).next()?)
+        number(rest.split(|letter: char| !letter.is_alphanumeric()).next()?)
     };
-    names.iter().find_map(after_scan).or_else(|| number(names.first()?))
+    let own = number(names.first()?).filter(|_| layout != Layout::Colmap);
+    own.or_else(|| names.iter().find_map(after_scan))
 }

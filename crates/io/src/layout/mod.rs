@@ -1,11 +1,17 @@
 //! The ways that data sets lie on disk. [`open`] recognises one and gives a [`Scene`].
 
 mod assemble;
+pub mod colmap;
+mod dtu_copies;
 mod dtu_official;
 mod find;
 mod folder;
+pub mod idr;
 pub mod middlebury;
+mod mvs_synth;
 pub mod mvsnet;
+mod names;
+pub mod nerfstudio;
 mod options;
 mod par;
 mod source;
@@ -14,6 +20,7 @@ mod text;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use glam::DAffine3;
 use mvskit_geometry::Progress;
 use mvskit_scene::Scene;
 use serde::{Deserialize, Serialize};
@@ -32,6 +39,14 @@ pub enum Layout {
     Dtu,
     /// MVSNet's test scenes, training copy and outputs.
     Mvsnet,
+    /// `cameras.npz`: IDR, NeuS, MonoSDF and pixelNeRF.
+    Idr,
+    /// A COLMAP model, as text or binary.
+    Colmap,
+    /// `transforms.json`.
+    Nerfstudio,
+    /// A sequence of MVS-Synth.
+    MvsSynth,
     /// Middlebury's 2006 stereo scenes.
     Middlebury2006,
     /// Middlebury's 2014 stereo scenes, with `calib.txt`.
@@ -42,14 +57,27 @@ pub enum Layout {
 
 impl Layout {
     /// Every layout.
-    pub const ALL: &[Self] =
-        &[Self::Dtu, Self::Mvsnet, Self::Middlebury2006, Self::Middlebury2014, Self::MiddleburyPar];
+    pub const ALL: &[Self] = &[
+        Self::Dtu,
+        Self::Mvsnet,
+        Self::Idr,
+        Self::Colmap,
+        Self::Nerfstudio,
+        Self::MvsSynth,
+        Self::Middlebury2006,
+        Self::Middlebury2014,
+        Self::MiddleburyPar,
+    ];
 
     /// The name in flags and JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Dtu => "dtu",
             Self::Mvsnet => "mvsnet",
+            Self::Idr => "idr",
+            Self::Colmap => "colmap",
+            Self::Nerfstudio => "nerfstudio",
+            Self::MvsSynth => "mvs-synth",
             Self::Middlebury2006 => "middlebury2006",
             Self::Middlebury2014 => "middlebury2014",
             Self::MiddleburyPar => "middlebury-par",
@@ -62,7 +90,23 @@ impl Layout {
             Self::Mvsnet => mvsnet::recognises(folder),
             Self::Middlebury2006 => middlebury::y2006::recognises(folder),
             Self::Middlebury2014 => middlebury::y2014::recognises(folder),
-            Self::MiddleburyPar => par::recognises(folder),
+            Self::Colmap => colmap::recognises(folder),
+            Self::MvsSynth => mvs_synth::recognises(folder),
+            Self::Idr | Self::Nerfstudio | Self::MiddleburyPar => {
+                folder.files().any(|(name, _)| self.has_camera_file(name))
+            }
+        }
+    }
+
+    /// Whether a file of this lower-case name holds all of a scene's cameras, and so can stand for the scene.
+    fn has_camera_file(self, name: &str) -> bool {
+        match self {
+            Self::Idr => idr::is_camera_file(name),
+            Self::Colmap => colmap::is_camera_file(name),
+            Self::Nerfstudio => nerfstudio::is_camera_file(name),
+            Self::Middlebury2014 => name == "calib.txt",
+            Self::MiddleburyPar => par::is_camera_file(name),
+            Self::Dtu | Self::Mvsnet | Self::MvsSynth | Self::Middlebury2006 => false,
         }
     }
 
@@ -70,6 +114,10 @@ impl Layout {
         match self {
             Self::Dtu => dtu_official::read(reading),
             Self::Mvsnet => mvsnet::read(reading),
+            Self::Idr => idr::read(reading),
+            Self::Colmap => colmap::read(reading),
+            Self::Nerfstudio => nerfstudio::read(reading),
+            Self::MvsSynth => mvs_synth::read(reading),
             Self::Middlebury2006 => middlebury::y2006::read(reading),
             Self::Middlebury2014 => middlebury::y2014::read(reading),
             Self::MiddleburyPar => par::read(reading),
@@ -112,6 +160,12 @@ pub struct Opened {
     pub files: BTreeMap<u32, ViewFiles>,
     /// Whether the depth maps are a method's output rather than a reference.
     pub depth_is_estimate: bool,
+    /// Whether lens distortion is removed from the images as they are loaded.
+    pub undistorted: bool,
+    /// IDR's `scale_mat`.
+    pub world_from_normalised: Option<DAffine3>,
+    /// A COLMAP model's points.
+    pub points: Option<colmap::PointsFile>,
 }
 
 /// Opens the scene at or below `path`. Only cameras and image headers are read.

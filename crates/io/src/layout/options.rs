@@ -27,6 +27,8 @@ pub struct OpenOptions {
     pub layout: Option<Layout>,
     /// The image size that K is for, if the images are that whole frame resized.
     pub k_size: Option<Size>,
+    /// Multiplies the depth maps, where their unit is not that of the poses.
+    pub depth_scale: Option<f64>,
     /// The value of a Middlebury 2006 scene's `dmin.txt`, in full-size pixels.
     pub dmin: Option<f64>,
     /// The size of a Middlebury 2006 scene, where neither its height nor its path tells.

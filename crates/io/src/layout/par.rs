@@ -1,34 +1,20 @@
 //! Middlebury's multi-view scenes: `*_par.txt` has a count, then an image's name, K, R and t on each line.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::{DAffine3, DVec3};
 
 use super::assemble::{Frame, Reading};
-use super::folder::{Folder, file_name, some_of};
 use super::{ViewFiles, text};
 use crate::{Error, Result};
 
-fn parameter_files(folder: &Folder) -> impl Iterator<Item = &Path> {
-    folder.files().filter(|(name, _)| name.ends_with("_par.txt")).map(|(_, path)| path)
-}
-
-pub(super) fn recognises(folder: &Folder) -> bool {
-    parameter_files(folder).next().is_some()
+pub(super) fn is_camera_file(name: &str) -> bool {
+    name.ends_with("_par.txt")
 }
 
 pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
-    let candidates: Vec<&Path> = parameter_files(&reading.folder).collect();
-    let path = match (&reading.found.file, &candidates[..]) {
-        (Some(given), _) => given.clone(),
-        (None, [only]) => only.to_path_buf(),
-        (None, several) => {
-            let cause =
-                format!("it has several camera files ({})", some_of(several.iter().map(|path| file_name(path))));
-            return Err(reading.invalid(cause, "Give the path of one of them"));
-        }
-    };
+    let path = reading.camera_file(is_camera_file, &[])?;
     let content = text::read(&path)?;
     let mut lines = content.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
     let [count] = text::numbers(&path, "the first line", lines.next().unwrap_or_default().split_whitespace())?;

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
-use mvskit_geometry::{Image, Rgb, Size, Window};
+use mvskit_geometry::{Image, Lens, Rgb, Size, Undistortion, Window};
 use mvskit_scene::{View, ViewSource};
 use serde::Serialize;
 
-use super::middlebury::DisparityFile;
-use crate::format::{exr, pfm, picture};
+use super::dtu_copies;
+use super::middlebury::{self, DisparityFile};
+use crate::format::{exr, npz, pfm, picture};
 use crate::{Error, Result};
 
 /// The files that one view is read from.
@@ -31,15 +32,10 @@ pub struct ViewFiles {
 pub(super) enum DepthCoding {
     #[default]
     AsStored,
+    /// Times this factor.
+    Scaled(f32),
     /// Depth is `focal_times_baseline / (disparity + offset_px)`.
     Disparity { divisor: f32, focal_times_baseline: f64, offset_px: f64 },
-}
-
-/// The images are `window` of a frame of `size`, and masks or depths of that size were left uncropped.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Uncropped {
-    pub size: Size,
-    pub window: Window,
 }
 
 /// How to get from a view's files to its pixels.
@@ -49,7 +45,9 @@ pub(super) struct Recipe {
     pub depth_coding: DepthCoding,
     /// A mask of the depths that are valid.
     pub depth_validity: Option<PathBuf>,
-    pub uncropped: Option<Uncropped>,
+    /// The images show this part of DTU's frame, while masks and depths may show all of it.
+    pub dtu_window: Option<Window>,
+    pub lens: Option<Lens>,
 }
 
 impl Recipe {
@@ -61,22 +59,29 @@ impl Recipe {
     }
 
     fn crop<P: Copy>(&self, map: Image<P>) -> Image<P> {
-        match self.uncropped {
-            Some(Uncropped { size, window }) if map.size() == size => map.cropped(window),
-            _ => map,
-        }
+        self.dtu_window.filter(|_| map.size() == dtu_copies::FULL_SIZE).map(|window| map.cropped(window)).unwrap_or(map)
     }
 
-    fn read_depth(&self, path: &Path) -> Result<Image<f32>> {
+    fn undistort<P>(&self, view: &View, map: Image<P>, redraw: fn(&Undistortion, &Image<P>) -> Image<P>) -> Image<P> {
+        let k = view.camera.intrinsics;
+        self.lens.map(|lens| redraw(&Undistortion { taken: k, lens, pinhole: k }, &map)).unwrap_or(map)
+    }
+
+    fn read_depth(&self, path: &Path, image_size: Size, mut scale: f32) -> Result<Image<f32>> {
         let mut depth = match self.depth_coding {
-            DepthCoding::AsStored => read_map(path)?,
+            DepthCoding::AsStored => restore_bottom_rows(read_map(path)?, image_size),
+            DepthCoding::Scaled(factor) => {
+                scale *= factor;
+                read_map(path)?
+            }
             DepthCoding::Disparity { divisor, focal_times_baseline, offset_px } => {
                 let disparity = DisparityFile { path: path.into(), divisor }.read()?;
+                let disparity = middlebury::of_size(path, disparity, image_size)?;
                 disparity.map(|&disparity| (focal_times_baseline / (f64::from(disparity) + offset_px)) as f32)
             }
         };
         // Comparing also turns NaN into 0.
-        depth.pixels_mut().iter_mut().for_each(|depth| *depth = if *depth > 0.0 { *depth } else { 0.0 });
+        depth.pixels_mut().iter_mut().for_each(|depth| *depth = if *depth > 0.0 { *depth * scale } else { 0.0 });
         if let Some(validity) = &self.depth_validity {
             let valid = picture::read_grey(validity)?.values.map(|&value| value > 10).resized(depth.size());
             depth
@@ -94,12 +99,26 @@ impl Recipe {
 fn read_map(path: &Path) -> Result<Image<f32>> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "exr" => exr::read(path),
+        "npy" => npz::read_map(path),
+        "png" => Ok(picture::read_grey(path)?.values.map(|&value| value.into())),
         _ => pfm::read(path),
     }
 }
 
+/// MVSNet_pytorch cuts 1200 rows to 1184, so its 400x296 maps are not the whole frame resized.
+fn restore_bottom_rows(depth: Image<f32>, image_size: Size) -> Image<f32> {
+    let factor = image_size.width / depth.width().max(1);
+    let cut = Size::new(image_size.width, image_size.height / 32 * 32);
+    if cut == image_size || Size::new(depth.width() * factor, depth.height() * factor) != cut {
+        return depth;
+    }
+    let whole = Size::new(depth.width(), image_size.height / factor);
+    Image::from_fn(whole, |x, y| if y < depth.height() { depth[(x, y)] } else { 0.0 })
+}
+
 pub(super) struct FileSource {
     pub recipes: BTreeMap<u32, Recipe>,
+    pub depth_scale: f32,
 }
 
 impl FileSource {
@@ -117,23 +136,27 @@ impl ViewSource for FileSource {
             let cause = format!("it was {size} when the scene was opened, and is now {}", image.size());
             return Err(Error::invalid(path, cause, "Run again when nothing else is writing to it").into());
         }
-        Ok(image)
+        Ok(self.recipe(view).undistort(view, image, Undistortion::image))
     }
 
     fn depth(&self, view: &View) -> mvskit_scene::Result<Option<Image<f32>>> {
         let recipe = self.recipe(view);
         let Some(path) = &recipe.files.depth else { return Ok(None) };
-        Ok(Some(recipe.crop(recipe.read_depth(path)?).resized_depth(view.camera.intrinsics.size)))
+        let size = view.camera.intrinsics.size;
+        let depth = recipe.crop(recipe.read_depth(path, size, self.depth_scale)?).resized_depth(size);
+        Ok(Some(recipe.undistort(view, depth, Undistortion::depth)))
     }
 
     fn mask(&self, view: &View) -> mvskit_scene::Result<Option<Image<bool>>> {
         let recipe = self.recipe(view);
         let Some(path) = &recipe.files.mask else { return Ok(None) };
-        Ok(Some(recipe.crop(picture::read_mask(path)?).resized(view.camera.intrinsics.size)))
+        let mask = recipe.crop(picture::read_mask(path)?).resized(view.camera.intrinsics.size);
+        Ok(Some(recipe.undistort(view, mask, Undistortion::mask)))
     }
 
     fn hash_image(&self, view: &View, hasher: &mut dyn Hasher) -> mvskit_scene::Result<()> {
         let path = self.recipe(view).image_file(view)?;
+        hasher.write(format!("{:?}", self.recipe(view).lens).as_bytes());
         hasher.write(&std::fs::read(path).map_err(Error::reading(path))?);
         Ok(())
     }

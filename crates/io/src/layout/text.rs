@@ -18,9 +18,19 @@ pub(super) fn read(path: &Path) -> Result<String> {
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(Error::reading(path))?;
-    let text =
-        String::from_utf8(bytes).map_err(|_| Error::invalid(path, "it is not UTF-8 text", "Save it as UTF-8"))?;
-    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+    decode(path, &bytes).map(str::to_owned)
+}
+
+pub(super) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
+    let text = str::from_utf8(bytes).map_err(|_| Error::invalid(path, "it is not UTF-8 text", "Save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
+/// A JSON file that should be `what`.
+pub(super) fn json<T: serde::de::DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
+    serde_json::from_str(&read(path)?).map_err(|cause| {
+        Error::invalid(path, format!("it is not {what} ({cause})"), "Correct it, or restore it from its source")
+    })
 }
 
 /// A finite number, or an error that quotes the word.
@@ -55,8 +65,11 @@ pub(super) fn affine(rows: &[f64]) -> DAffine3 {
     DAffine3::from_cols(column(0), column(1), column(2), column(3))
 }
 
-/// From a 4x4 matrix, row by row, whose last row shows that it is not transposed.
-pub(super) fn pose(path: &Path, rows: &[f64; 16]) -> Result<DAffine3> {
+/// From a 3x4 or 4x4 matrix, row by row. A fourth row shows whether it is transposed.
+pub(super) fn pose(path: &Path, rows: &[f64]) -> Result<DAffine3> {
+    if ![12, 16].contains(&rows.len()) {
+        return Err(Error::invalid(path, format!("a pose has {} rows", rows.len() / 4), "Give a 4x4 matrix"));
+    }
     if rows[12..].iter().zip([0.0, 0.0, 0.0, 1.0]).any(|(value, expected)| (value - expected).abs() > 1e-5) {
         let cause = format!("a pose's last row is {:?} instead of 0 0 0 1", &rows[12..]);
         return Err(Error::invalid(path, cause, "Write it row by row, with the translation in the last column"));

@@ -12,6 +12,7 @@ use glam::{DAffine3, DMat3, DVec2, DVec3};
 use mvskit_geometry::{Image, Size};
 use serde::{Deserialize, Serialize};
 
+pub use self::y2014::write_calib;
 use super::assemble::Frame;
 use super::folder::Folder;
 use super::source::DepthCoding;
@@ -157,7 +158,7 @@ impl Pair {
     /// Reads the true disparity, if the scene has it.
     pub fn truth(&self, side: Side) -> Result<Option<Image<f32>>> {
         let Some(file) = &self.truth_files[side as usize] else { return Ok(None) };
-        self.of_own_size(&file.path, file.read()?).map(Some)
+        of_size(&file.path, file.read()?, self.size).map(Some)
     }
 
     /// Reads the scene's occlusion mask, or makes one with [`cross_check`]. `None` if it has the files for neither.
@@ -168,19 +169,20 @@ impl Pair {
                 255 => Visibility::Visible,
                 _ => Visibility::Occluded,
             });
-            return self.of_own_size(path, mask).map(Some);
+            return of_size(path, mask, self.size).map(Some);
         }
         let (Some(left), Some(right)) = (self.truth(Side::Left)?, self.truth(Side::Right)?) else { return Ok(None) };
         Ok(Some(cross_check(&left, &right, side)))
     }
+}
 
-    fn of_own_size<P>(&self, path: &Path, map: Image<P>) -> Result<Image<P>> {
-        if map.size() != self.size {
-            let cause = format!("it is {}, and {} is {}", map.size(), self.images[0].display(), self.size);
-            return Err(Error::invalid(path, cause, "Take all of a scene's files from the archive of one size"));
-        }
-        Ok(map)
+/// Disparities are in pixels, so unlike depths they cannot be taken from a map of another size.
+pub(super) fn of_size<P>(path: &Path, map: Image<P>, image_size: Size) -> Result<Image<P>> {
+    if map.size() != image_size {
+        let cause = format!("it is {}, and the images are {image_size}", map.size());
+        return Err(Error::invalid(path, cause, "Take all of a scene's files from the archive of one size"));
     }
+    Ok(map)
 }
 
 /// A pixel of `side` is visible if the other map, at the pixel that it matches, agrees within 1 px.

@@ -148,9 +148,11 @@ pub(in crate::layout) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     let scene = reading.folder.clone();
     let shots = Shots::read(&scene, reading.options)?;
     let (size, divisor) = (shots.resolution.name(), shots.resolution.divisor());
-    reading.assume(format!(
-        "This is the {size} size: stored disparities, dmin and the 3740 px focal length are divided by {divisor}."
-    ));
+    if divisor > 1 {
+        reading.assume(format!(
+            "This is the {size} size: stored disparities, dmin and the 3740 px focal length are divided by {divisor}."
+        ));
+    }
     reading.assume("The principal point of view 1, which is not published, is the image's centre. Lengths are in mm.");
     if let Some((light, exposure)) = shots.setting {
         let time = shots.exposure_ms.map_or_else(String::new, |time| format!(" ({time} ms)"));

@@ -1,6 +1,7 @@
 //! The 2014 scenes: `im0.png`, `im1.png`, `calib.txt`, and perhaps `disp0GT.pfm` and `mask0nocc.png`.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use glam::DVec2;
@@ -12,7 +13,7 @@ use crate::format::picture;
 use crate::layout::assemble::{Frame, Reading};
 use crate::layout::folder::Folder;
 use crate::layout::{Layout, OpenOptions, ViewFiles, text};
-use crate::{Error, Result};
+use crate::{Error, Result, write_atomically};
 
 pub(in crate::layout) fn recognises(folder: &Folder) -> bool {
     folder.file("calib.txt").is_some() && folder.file_with("im0", picture::EXTENSIONS).is_some()
@@ -64,6 +65,18 @@ impl Calib {
         let disparity_levels = optional("ndisp")?.map(|levels| levels.ceil() as u32).filter(|levels| *levels > 0);
         Ok(Self { path, calibration, size, disparity_levels })
     }
+}
+
+/// Writes a `calib.txt`. `disparities_px` are the least and the greatest to expect.
+pub fn write_calib(path: &Path, calibration: &Calibration, size: Size, disparities_px: [f64; 2]) -> Result<()> {
+    let Calibration { focal_px, centre_px, offset_px, baseline_mm } = *calibration;
+    let k = |cx: f64| format!("[{} 0 {cx}; 0 {} {}; 0 0 1]", focal_px.x, focal_px.y, centre_px.y);
+    let (least, greatest) = (disparities_px[0].floor(), disparities_px[1].ceil());
+    write_atomically(path, |out| {
+        writeln!(out, "cam0={}\ncam1={}", k(centre_px.x), k(centre_px.x + offset_px))?;
+        writeln!(out, "doffs={offset_px}\nbaseline={baseline_mm}\nwidth={}\nheight={}", size.width, size.height)?;
+        writeln!(out, "ndisp={}\nisint=0\nvmin={least}\nvmax={greatest}\ndyavg=0\ndymax=0", greatest + 1.0)
+    })
 }
 
 fn images(scene: &Folder) -> Result<[PathBuf; 2]> {

@@ -6,25 +6,16 @@ mod pair;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use glam::{DMat3, DVec3};
-use mvskit_geometry::{Size, Window};
-
 pub use self::cam::write_cam;
 pub use self::pair::{Pairs, read_pairs, write_pairs};
-use super::assemble::{DTU_SIZE, Frame, Reading};
+use super::assemble::{Frame, Reading};
 use super::folder::{Folder, number, number_between};
-use super::source::Uncropped;
-use super::{ViewFiles, dtu_official};
+use super::{ViewFiles, dtu_copies, dtu_official};
 use crate::Result;
 use crate::format::picture;
 
 const CAMERA_FOLDERS: &[&str] = &["cams", "cams_1"];
 const DEPTH_EXTENSIONS: &[&str] = &["pfm", "exr"];
-
-/// The training copy halves DTU's images and keeps this size from their middle.
-const TRAINING_SIZE: Size = Size::new(640, 512);
-const TRAINING_CROP: Uncropped =
-    Uncropped { size: DTU_SIZE, window: Window { x: 160, y: 88, size: Size::new(1280, 1024) } };
 
 type ById = BTreeMap<u32, PathBuf>;
 
@@ -40,7 +31,11 @@ struct Parts {
 }
 
 pub(super) fn recognises(folder: &Folder) -> bool {
-    CAMERA_FOLDERS.iter().any(|name| folder.has_folder(name)) || is_flat_output(folder) || is_training_scan(folder)
+    let has_cameras =
+        |cams: Folder| cams.files().any(|(name, _)| name.strip_suffix(".txt").and_then(camera_id).is_some());
+    folder.below(CAMERA_FOLDERS).ok().flatten().is_some_and(has_cameras)
+        || is_flat_output(folder)
+        || is_training_scan(folder)
 }
 
 /// The original MVSNet writes `00000000.txt`, `.jpg`, `_init.pfm` and `_prob.pfm` side by side.
@@ -76,7 +71,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     };
     let pairs = parts.pairs.as_deref().map(read_pairs).transpose()?.unwrap_or_default();
     let dialects = std::sync::Mutex::new(std::collections::BTreeSet::new());
-    let mut frames = reading.frames(&parts.cameras, &parts.images, |id, path| {
+    let frames = reading.frames(&parts.cameras, &parts.images, |id, path| {
         let cam = cam::read(path)?;
         dialects.lock().expect("no holder panics").extend(cam.assumption);
         let [image, depth, mask] = [&parts.images, &parts.depths, &parts.masks].map(|files| files.get(&id).cloned());
@@ -88,20 +83,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
         Ok(frame)
     })?;
     dialects.into_inner().expect("no holder panics").into_iter().for_each(|sentence| reading.assume(sentence));
-    if reading.options.k_size.is_none() && frames.iter().all(has_training_intrinsics) {
-        for frame in &mut frames {
-            frame.k = DMat3::from_diagonal(DVec3::new(4.0, 4.0, 1.0)) * frame.k;
-            frame.recipe.uncropped = Some(TRAINING_CROP);
-        }
-        reading
-            .assume("This is MVSNet's training copy: K is for 160x128, and is multiplied by 4 for the 640x512 images.");
-    }
     Ok(frames)
-}
-
-fn has_training_intrinsics(frame: &Frame) -> bool {
-    let is_quarter_size = (frame.k.x_axis.x - 361.54).abs() < 0.5 && (frame.k.z_axis.x - 82.9).abs() < 0.5;
-    frame.image_size == Some(TRAINING_SIZE) && is_quarter_size
 }
 
 fn test_parts(reading: &mut Reading) -> Result<Parts> {
@@ -145,7 +127,7 @@ fn training_parts(reading: &mut Reading) -> Result<Parts> {
         reading
             .invalid("the Cameras folder is not in either folder above", "Unpack the whole of MVSNet's training copy")
     })?;
-    let small = images.values().next().map(|path| picture::read_size(path)).transpose()? != Some(DTU_SIZE);
+    let small = images.values().next().map(|path| picture::read_size(path)).transpose()? != Some(dtu_copies::FULL_SIZE);
     let cameras = all_cameras.below(&["train"])?.filter(|_| small).unwrap_or_else(|| all_cameras.clone());
     let name = folder.own_name().to_lowercase();
     let raw = format!("Depths_raw/{}", name.trim_end_matches("_train"));
