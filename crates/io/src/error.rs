@@ -37,6 +37,16 @@ pub enum Error {
         /// What to do about it, as a sentence.
         fix: String,
     },
+    /// A download failed, or what it brought is damaged.
+    #[error("cannot fetch {url}: {cause}. {fix}")]
+    Fetch {
+        /// The address, or the path of a local archive.
+        url: String,
+        /// What is wrong, as a clause.
+        cause: String,
+        /// What to do about it, as a sentence.
+        fix: String,
+    },
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

@@ -1,6 +1,8 @@
 //! Files in and out. A data set's quirks end here.
 
 mod atomic;
+#[cfg(feature = "download")]
+pub mod download;
 pub mod dtu;
 mod error;
 pub mod format;

@@ -4,6 +4,8 @@
 //! [`Progress`], and returns the report that the command prints with `--json`. The crates that do the
 //! work on arrays are re-exported as modules.
 
+#[cfg(feature = "download")]
+pub mod download;
 mod error;
 mod files;
 pub mod score;

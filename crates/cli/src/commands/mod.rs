@@ -1,5 +1,6 @@
 //! One module for each command: its arguments, and how its report reads as text.
 
+mod download;
 mod score;
 mod splits;
 
@@ -12,12 +13,15 @@ pub enum Command {
     Score(Box<score::Score>),
     /// List DTU's scans by split, and find what two lists share
     Splits(splits::Arguments),
+    /// Fetch only the files of a data set that a job needs
+    Download(Box<download::Arguments>),
 }
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
             Self::Score(command) => command.run(terminal),
+            Self::Download(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),
         }
     }

@@ -1,5 +1,7 @@
 //! Tests of the crate's public interface.
 
+#[cfg(feature = "download")]
+mod download;
 mod dtu_files;
 mod mat;
 mod obj;
