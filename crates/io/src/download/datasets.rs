@@ -64,8 +64,11 @@ fn dtu(options: &DownloadOptions) -> Result<Vec<Archive>, String> {
     let parts: &[Part] = if options.only.is_empty() { &[Part::Images, Part::Reference] } else { &options.only };
 
     let mut sample_set = Vec::new();
-    if parts.iter().any(|part| matches!(part, Part::Images | Part::Cleaned | Part::Reference)) {
-        sample_set.push(Want::new("SampleSet/MVS Data/Calibration/", "cal18/pos_???.txt"));
+    let has_images = parts.contains(&Part::Images) || parts.contains(&Part::Cleaned);
+    // Scoring needs the cameras only to align or cull.
+    if has_images || parts.contains(&Part::Reference) {
+        sample_set
+            .push(Want { required: has_images, ..Want::new("SampleSet/MVS Data/Calibration/", "cal18/pos_???.txt") });
     }
     let (mut points, mut rectified, mut cleaned, mut baselines, mut surfaces) =
         (vec![], vec![], vec![], vec![], vec![]);

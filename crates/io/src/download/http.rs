@@ -20,6 +20,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 /// A server that has never answered is more likely mistyped than busy.
 const RETRIES_AT_FIRST_CONTACT: u32 = 3;
+const ELSEWHERE: &str = "Give --from another mirror, or an archive that you have fetched another way";
 
 /// An HTTP or HTTPS address. It is shown without its password and query, which may be secrets.
 #[derive(Clone)]
@@ -120,7 +121,12 @@ impl<'a> Client<'a> {
         if let Some(range) = range {
             request = request.header("Range", format!("bytes={}-{}", range.start, range.end - 1));
         }
-        request.call().map_err(|cause| Failure::Passing(cause.to_string()))
+        request.call().map_err(|cause| match cause {
+            ureq::Error::Io(cause) if cause.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
+                Failure::Lasting(url.error(format!("the secure connection failed ({cause})"), ELSEWHERE))
+            }
+            cause => Failure::Passing(cause.to_string()),
+        })
     }
 
     fn persist<T>(&self, url: &Url, retries: u32, mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T> {
@@ -250,6 +256,6 @@ fn refusal(url: &Url, response: &Response<Body>) -> Failure {
     let cause = format!("the server answered {}", response.status());
     match response.status().as_u16() {
         408 | 429 | 500.. => Failure::Passing(cause),
-        _ => Failure::Lasting(url.error(cause, "Give --from another mirror, or an archive that you have fetched")),
+        _ => Failure::Lasting(url.error(cause, ELSEWHERE)),
     }
 }
