@@ -20,6 +20,12 @@ pub enum Error {
     /// No score could be given.
     #[error(transparent)]
     Score(#[from] mvskit_score::Error),
+    /// A surface could not be rendered.
+    #[error(transparent)]
+    Render(#[from] mvskit_render::Error),
+    /// A scene could not be simulated.
+    #[error(transparent)]
+    Simulate(#[from] mvskit_simulate::Error),
     /// The options are out of range, or contradict each other or the input.
     #[error("{0}")]
     Options(String),

@@ -9,6 +9,7 @@ pub mod download;
 mod error;
 mod files;
 pub mod score;
+pub mod simulate;
 pub mod splits;
 
 pub use error::{Error, Result};

@@ -5,10 +5,12 @@
 
 mod lanes;
 mod nearest;
+mod observability;
 mod sample;
 mod thin;
 
 pub use nearest::{Neighbour, PointIndex};
+pub use observability::{MAX_VOXELS, MaskOptions, observability_mask};
 pub use sample::{Region, Samples, sample_mesh};
 pub use thin::{Thinned, VisitOrder, thin};
 
@@ -52,6 +54,15 @@ pub enum Error {
         /// How many vertices there are.
         vertices: usize,
     },
+    /// An observability mask would be empty or too large.
+    #[error(
+        "the mask would have sides of {0:?} voxels, and the limit is 1 to {MAX_VOXELS} in all. \
+         Check the unit, remove stray points, or give larger voxels"
+    )]
+    MaskSize([f64; 3]),
+    /// The rays of an observability mask are ill described.
+    #[error("cannot build the mask: {0}")]
+    MaskRays(String),
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

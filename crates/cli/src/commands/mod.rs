@@ -2,6 +2,7 @@
 
 mod download;
 mod score;
+mod simulate;
 mod splits;
 
 use crate::terminal::Terminal;
@@ -11,6 +12,9 @@ pub enum Command {
     /// Score a result by a published protocol
     #[command(subcommand)]
     Score(Box<score::Score>),
+    /// Make a synthetic data set with exact geometry
+    #[command(subcommand)]
+    Simulate(Box<simulate::Simulate>),
     /// List DTU's scans by split, and find what two lists share
     Splits(splits::Arguments),
     /// Fetch only the files of a data set that a job needs
@@ -22,6 +26,7 @@ impl Command {
         match self {
             Self::Score(command) => command.run(terminal),
             Self::Download(command) => command.run(terminal),
+            Self::Simulate(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),
         }
     }

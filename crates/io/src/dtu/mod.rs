@@ -4,6 +4,7 @@ mod catalogue;
 mod locate;
 mod reference;
 mod scan_number;
+mod write;
 
 pub use catalogue::{
     ROTATION_GROUPS, SPARSE_EXCLUDED_VIEWS, SPARSE_INPUT_VIEWS, Split, has_plane, is_scan, parse_scans,
@@ -11,3 +12,4 @@ pub use catalogue::{
 };
 pub use reference::{Needs, ReferenceFiles};
 pub use scan_number::scan_from_path;
+pub use write::{projection_text, write_projection};

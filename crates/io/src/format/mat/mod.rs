@@ -2,11 +2,13 @@
 
 mod v5;
 mod v73;
+mod write;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+pub use self::write::{Values, write};
 use super::scalar::{ByteOrder, Scalar};
 use crate::{Error, Result};
 

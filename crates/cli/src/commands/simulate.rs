@@ -1,0 +1,106 @@
+//! `mvskit simulate`.
+
+use std::path::PathBuf;
+
+use mvskit::geometry::Size;
+use mvskit::simulate::{self, SimulateReport, TabletopOptions, Up};
+
+use crate::terminal::Terminal;
+
+#[derive(clap::Subcommand)]
+pub enum Simulate {
+    /// Objects on a table, as DTU: photographs, cameras, reference cloud, mask and plane
+    Tabletop(Tabletop),
+}
+
+#[derive(clap::Args)]
+pub struct Tabletop {
+    /// The data set's folder
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// Chooses the objects, their places, their colours and the noise
+    #[arg(long, value_name = "N", default_value_t = TabletopOptions::default().seed)]
+    seed: u64,
+    /// The number in the files' names; several scans can share a folder
+    #[arg(long, value_name = "N", default_value_t = TabletopOptions::default().scan)]
+    scan: u32,
+    /// 49, or 64 with the farther sphere
+    #[arg(long, value_name = "49|64", default_value_t = TabletopOptions::default().positions)]
+    positions: usize,
+    /// Keep only this many positions, those nearest to the middle
+    #[arg(long, value_name = "COUNT")]
+    views: Option<usize>,
+    /// The size of the images
+    #[arg(long, value_name = "WxH", default_value_t = TabletopOptions::default().size)]
+    size: Size,
+    /// The lightings to write; 3 is the most diffuse
+    #[arg(long, value_name = "N,N", value_delimiter = ',', default_values_t = TabletopOptions::default().lights)]
+    lights: Vec<usize>,
+    /// Scales all texture; 0 leaves plain colours
+    #[arg(long, value_name = "X", default_value_t = TabletopOptions::default().texture)]
+    texture: f32,
+    /// Scales all highlights; 0 is matt
+    #[arg(long, value_name = "X", default_value_t = TabletopOptions::default().gloss)]
+    gloss: f32,
+    /// The standard deviation of the sensor's noise, in 8-bit levels
+    #[arg(long, value_name = "LEVELS", default_value_t = TabletopOptions::default().noise)]
+    noise: f32,
+    /// A PLY or OBJ mesh to show instead of the built-in objects; it is scaled to fit
+    #[arg(long, value_name = "FILE")]
+    mesh: Option<PathBuf>,
+    /// The mesh's y points up, not its z
+    #[arg(long, requires = "mesh")]
+    y_up: bool,
+    /// The least distance between reference points
+    #[arg(long, value_name = "MM", default_value_t = TabletopOptions::default().spacing_mm)]
+    spacing: f64,
+    /// How far the observability mask reaches behind the reference
+    #[arg(long, value_name = "MM", default_value_t = TabletopOptions::default().ray_extension_mm)]
+    ray_extension: f64,
+    /// Also write each view's exact depth
+    #[arg(long)]
+    depths: bool,
+}
+
+impl Simulate {
+    pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
+        let report = match self {
+            Self::Tabletop(arguments) => arguments.run(terminal),
+        };
+        terminal.report(&report?, text)
+    }
+}
+
+impl Tabletop {
+    fn run(self, terminal: &Terminal) -> mvskit::Result<SimulateReport> {
+        let Self { seed, scan, positions, views, size, lights, texture, gloss, noise, mesh, depths, .. } = self;
+        let options = TabletopOptions {
+            seed,
+            scan,
+            positions,
+            views,
+            size,
+            lights,
+            texture,
+            gloss,
+            noise,
+            mesh,
+            up: if self.y_up { Up::Y } else { Up::Z },
+            spacing_mm: self.spacing,
+            ray_extension_mm: self.ray_extension,
+            depths,
+        };
+        simulate::tabletop(&self.output, &options, terminal)
+    }
+}
+
+fn text(report: &SimulateReport) -> String {
+    let SimulateReport { images, size, views, seconds, .. } = report;
+    let mut lines = vec![format!("Wrote {images} images of {size}, from {views} views a scene, in {seconds:.1} s")];
+    lines.extend(report.scenes.iter().map(|scene| format!("Scene      {}", scene.display())));
+    lines.extend(
+        report.reference_points.map(|points| format!("Reference  {} ({points} points)", report.dataset.display())),
+    );
+    lines.extend(report.surface.iter().map(|surface| format!("Mesh       {}", surface.display())));
+    lines.join("\n")
+}
