@@ -97,7 +97,7 @@ impl CloudSettings {
             let summary = Summary::of(&distances.values, cutoff).ok_or_else(|| Error::NothingWithinCutoff {
                 what: "no point",
                 cutoff,
-                diagnosis: "Check that both surfaces are in one frame and unit, or raise --cutoff".into(),
+                fix: "Check that both surfaces are in one frame and unit, or raise --cutoff",
             })?;
             Ok::<_, Error>((distances, summary))
         };

@@ -8,6 +8,7 @@ use mvskit_spatial::PointIndex;
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::statistics::count_where;
 
 /// One side's points, each with its distance to the other side.
 #[derive(Clone)]
@@ -57,6 +58,17 @@ impl Distances {
     /// The distance is NaN where the point is not judged, and may be infinite from the cut-off on.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (DVec3, f64)> + '_ {
         self.points.points().iter().zip(self.values.iter().copied())
+    }
+
+    /// The fraction of the judged points that are nearer than `distance`.
+    pub fn share_below(&self, distance: f64) -> f64 {
+        count_where(&self.values, |value| value < distance) as f64
+            / count_where(&self.values, |value| !value.is_nan()) as f64
+    }
+
+    /// The indexed points.
+    pub fn index(&self) -> &PointIndex {
+        &self.points
     }
 
     /// Replaces the distances of judged points.

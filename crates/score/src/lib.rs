@@ -1,10 +1,13 @@
-//! Scoring protocols, on arrays. Scores accumulate in f64, in an order that threads do not change.
+//! Scoring protocols, on arrays. No digit depends on the number of threads or the instruction set.
 
+pub mod align;
 pub mod cloud;
+pub mod cull;
 mod distances;
 pub mod dtu;
 mod error;
 mod points;
+mod rounding;
 mod statistics;
 
 pub use distances::{Distances, ErrorColors};

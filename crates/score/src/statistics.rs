@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// Sums are formed over chunks of this size and then added in order, whatever the number of threads.
 const CHUNK: usize = 1 << 14;
 
 /// What became of a surface's points.
@@ -93,18 +92,24 @@ impl FScore {
     }
 }
 
-fn count_where(distances: &[f64], test: impl Fn(f64) -> bool + Sync) -> u64 {
+pub(crate) fn count_where(distances: &[f64], test: impl Fn(f64) -> bool + Sync) -> u64 {
     distances.par_chunks(CHUNK).map(|chunk| chunk.iter().map(|&distance| u64::from(test(distance))).sum::<u64>()).sum()
 }
 
+/// Adds non-negative terms as integers, to 2^-61 of the largest. Unlike a sum of floats, this does not
+/// depend on their order, so neither threads nor the layout of the search tree can change a digit.
 fn sum_below(distances: &[f64], cutoff: f64, term: impl Fn(f64) -> f64 + Sync) -> f64 {
     let term = |&distance: &f64| if distance < cutoff { term(distance) } else { 0.0 };
-    let sums: Vec<f64> = distances.par_chunks(CHUNK).map(|chunk| chunk.iter().map(term).sum()).collect();
-    sums.iter().sum()
+    let chunks = || distances.par_chunks(CHUNK).map(|chunk| chunk.iter().map(term));
+    // Non-negative floats order as their bits do.
+    let largest = chunks().filter_map(|terms| terms.map(f64::to_bits).max()).max().unwrap_or(0);
+    let steps_per_unit = 2f64.powi((61 + 1023 - (largest >> 52) as i32).min(1000));
+    let steps: i128 =
+        chunks().map(|terms| terms.map(|term| i128::from((term * steps_per_unit) as i64)).sum::<i128>()).sum();
+    steps as f64 / steps_per_unit
 }
 
 fn median_below(distances: &[f64], cutoff: f64, count: u64) -> f64 {
-    // Non-negative floats order as their bits do, and integers compare faster.
     let mut bits: Vec<u64> =
         distances.iter().filter(|&&distance| distance < cutoff).map(|distance| distance.to_bits()).collect();
     let (below, &mut upper, _) = bits.select_nth_unstable(count as usize / 2);

@@ -115,11 +115,16 @@ struct Lattice {
 
 impl Lattice {
     /// `None` if the triangle has no lattice, and `Some(None)` if it is past the limit.
+    #[inline(always)]
     fn new([a, b, c]: [DVec3; 3], spacing: f64) -> Option<Option<Self>> {
         let edges = [b - a, c - a];
-        let lengths = edges.map(DVec3::length);
+        // The step is never below the spacing. Most triangles of a fine mesh end here, before any root.
+        if edges[0].length_squared().min(edges[1].length_squared()) < 0.99 * spacing * spacing {
+            return None;
+        }
+        let lengths = [edges[0].length(), edges[1].length()];
         let step = spacing * (lengths[0] * lengths[1] / edges[0].cross(edges[1]).length()).sqrt();
-        let steps = lengths.map(|length| length / step);
+        let steps = [lengths[0] / step, lengths[1] / step];
         // Zero area and non-finite corners give 0 or NaN here.
         (steps[0] >= 1.0 && steps[1] >= 1.0).then(|| {
             (steps[0].max(steps[1]) < MAX_STEPS).then(|| Self {

@@ -1,8 +1,10 @@
 //! DTU's accuracy and completeness (Aanæs et al., IJCV 2016). Lengths are millimetres.
 
 mod blocks;
+mod diagnose;
 mod region;
 mod rules;
+mod sensitivity;
 mod settings;
 
 use std::sync::Arc;
@@ -12,14 +14,20 @@ use mvskit_geometry::{PositionSlice, Progress, Reference, VoxelMask};
 use mvskit_spatial::{PointIndex, Region};
 use serde::{Deserialize, Serialize};
 
+pub use self::diagnose::{Diagnosis, NEAR_MM, millimetres_in};
 use self::region::Relevant;
 use self::rules::Rules;
+pub use self::sensitivity::Variation;
 pub use self::settings::{DtuProtocol, DtuSettings};
+use crate::align::{Fit, icp};
 use crate::{Distances, Error, FScore, PointCounts, Result, ScoredPoints, Summary};
 
 /// A hole is flagged from this share of discarded reference points. Each lies over the cut-off from
 /// any reconstructed point, so 1% hides at least 0.2 mm of a score that is typically 0.3 mm.
 pub const HOLE_SHARE: f64 = 0.01;
+
+/// ICP uses this many of a surface's vertices.
+const ICP_POINTS: usize = 30_000;
 
 /// One surface's score.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,9 +63,10 @@ pub struct DtuOutcome {
 }
 
 /// A scan's reference, indexed once for any number of surfaces and settings.
+#[derive(Clone)]
 pub struct DtuScorer {
     reference: Arc<PointIndex>,
-    mask: VoxelMask,
+    mask: Arc<VoxelMask>,
     plane: Option<DVec4>,
 }
 
@@ -75,7 +84,31 @@ impl DtuScorer {
         if reference.points_mm.is_empty() {
             return Err(Error::Reference("the reference cloud has no finite point. Download it again"));
         }
-        Ok(Self { reference: Arc::new(PointIndex::new(reference.points_mm.as_slice())?), mask, plane: reference.plane })
+        Ok(Self {
+            reference: Arc::new(PointIndex::new(reference.points_mm.as_slice())?),
+            mask: Arc::new(mask),
+            plane: reference.plane,
+        })
+    }
+
+    /// Why the surface seems not to lie on the reference, if so. Takes milliseconds.
+    pub fn diagnose(&self, vertices_mm: PositionSlice) -> Option<Diagnosis> {
+        diagnose::diagnose(vertices_mm, &self.reference)
+    }
+
+    /// The similarity, or without `with_scale` the rigid motion, that brings the judged vertices nearest to
+    /// the reference.
+    pub fn align(
+        &self,
+        vertices_mm: PositionSlice,
+        with_scale: bool,
+        settings: &DtuSettings,
+        progress: &dyn Progress,
+    ) -> Result<Fit> {
+        let rules = Rules::new(settings, &self.mask, self.plane);
+        let sample = vertices_mm.spread_sample(ICP_POINTS);
+        let judged = |point| rules.judges_accuracy(point);
+        icp(&sample, &self.reference, &judged, settings.cutoff_mm, with_scale, progress)
     }
 
     /// Scores a cloud, or a mesh if there are `triangles`: [`thin`](Self::thin), then [`score_thinned`](Self::score_thinned).
@@ -144,7 +177,7 @@ impl DtuScorer {
                 Summary::of(&distances.values, settings.cutoff_mm).ok_or_else(|| Error::NothingWithinCutoff {
                     what,
                     cutoff: settings.cutoff_mm,
-                    diagnosis: "Check that the surface is of this scan, in DTU's frame and in millimetres".into(),
+                    fix: "Check that the surface is of this scan, in DTU's frame and in millimetres",
                 })?;
             Ok::<_, Error>((distances, summary))
         };

@@ -4,6 +4,7 @@ use glam::{DVec3, DVec4};
 use mvskit_geometry::{Bounds, VoxelMask};
 
 use super::{DtuProtocol, DtuSettings};
+use crate::rounding::{round_half_away, round_half_even};
 
 pub struct Rules<'a> {
     protocol: DtuProtocol,
@@ -47,11 +48,12 @@ impl<'a> Rules<'a> {
         }
         let Some(mask) = self.mask else { return true };
         let offset = (point_mm - self.first_voxel_mm) / mask.voxel_mm;
-        let voxel = offset.to_array().map(|offset| match self.protocol {
-            DtuProtocol::Official => round_half_away(offset + 1.0) - 1,
-            DtuProtocol::DtuevalPython => round_half_even(offset),
-        });
-        let [x, y, z] = voxel.map(|index| index as usize);
+        // A negative index wraps to a huge one.
+        let index = |offset: f64| match self.protocol {
+            DtuProtocol::Official => (round_half_away(offset + 1.0) - 1) as usize,
+            DtuProtocol::DtuevalPython => round_half_even(offset) as usize,
+        };
+        let (x, y, z) = (index(offset.x), index(offset.y), index(offset.z));
         let [width, height, depth] = mask.shape;
         x < width && y < height && z < depth && mask.observed[x + width * (y + height * z)] != 0
     }
@@ -60,35 +62,5 @@ impl<'a> Rules<'a> {
     #[inline]
     pub fn judges_completeness(&self, point_mm: DVec3) -> bool {
         self.plane.is_none_or(|plane| plane.truncate().dot(point_mm) + plane.w > 0.0)
-    }
-}
-
-// `f64::round` and its kin are library calls in a portable x86 build, and these run for every point.
-// Both are exact from -0.5 up to any voxel index, and negative or too large elsewhere.
-
-#[inline]
-fn round_half_away(value: f64) -> i64 {
-    let whole = value.clamp(-2.0, 1e15) as i64;
-    whole + i64::from(value - whole as f64 >= 0.5)
-}
-
-#[inline]
-fn round_half_even(value: f64) -> i64 {
-    const ROUNDER: f64 = (3u64 << 51) as f64;
-    (value.clamp(-2.0, 1e15) + ROUNDER - ROUNDER) as i64
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rounding_agrees_with_the_standard_library_around_ties() {
-        for value in
-            (0..2000).map(|halves| f64::from(halves) / 2.0).flat_map(|tie| [tie.next_down(), tie, tie.next_up()])
-        {
-            assert_eq!(round_half_away(value), value.round() as i64);
-            assert_eq!(round_half_even(value - 1.0), (value - 1.0).round_ties_even() as i64);
-        }
     }
 }

@@ -1,0 +1,66 @@
+//! The mesh operations that the culling scripts get from trimesh.
+
+use mvskit_geometry::{PointCloud, Surface};
+use rayon::prelude::*;
+
+/// Keeps the vertices that `keep` marks, and the triangles that have all three.
+pub fn keep_vertices(surface: &mut Surface, keep: &[bool]) {
+    let kept: Vec<u32> = (0..keep.len() as u32).filter(|&vertex| keep[vertex as usize]).collect();
+    let mut renumbered = vec![0; keep.len()];
+    kept.iter().enumerate().for_each(|(new, &old)| renumbered[old as usize] = new as u32);
+    surface.triangles.retain(|triangle| triangle.iter().all(|&vertex| keep[vertex as usize]));
+    surface.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = renumbered[*vertex as usize]);
+    surface.vertices = PointCloud::new(surface.vertices.positions.as_slice().select(&kept));
+}
+
+/// Keeps the triangles that `keep` marks, and the vertices that they use.
+pub fn keep_triangles(surface: &mut Surface, keep: impl IntoIterator<Item = bool>) {
+    let mut keep = keep.into_iter();
+    surface.triangles.retain(|_| keep.next().unwrap_or(false));
+    let mut used = vec![false; surface.vertices.positions.len()];
+    surface.triangles.as_flattened().iter().for_each(|&vertex| used[vertex as usize] = true);
+    keep_vertices(surface, &used);
+}
+
+/// Merges coincident vertices and drops unused ones, as trimesh does on loading a mesh.
+pub fn weld(surface: &mut Surface) {
+    let positions = &surface.vertices.positions;
+    // Adding zero makes -0 and 0 one place.
+    let mut places: Vec<([u64; 3], u32)> = (0..positions.len())
+        .into_par_iter()
+        .map(|vertex| ((positions.get(vertex) + 0.0).to_array().map(f64::to_bits), vertex as u32))
+        .collect();
+    places.par_sort_unstable();
+    let mut first_at_place = vec![0; positions.len()];
+    for copies in places.chunk_by(|a, b| a.0 == b.0) {
+        copies.iter().for_each(|&(_, vertex)| first_at_place[vertex as usize] = copies[0].1);
+    }
+    surface.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = first_at_place[*vertex as usize]);
+    keep_triangles(surface, std::iter::repeat(true));
+}
+
+/// For each triangle, the first triangle of its component. Two are joined by an edge that only they share.
+pub fn components(triangles: &[[u32; 3]]) -> Vec<u32> {
+    let edges_of = |(triangle, &[a, b, c]): (usize, &[u32; 3])| {
+        [(a, b), (b, c), (c, a)]
+            .map(|(from, to)| (u64::from(from.min(to)) << 32 | u64::from(from.max(to)), triangle as u32))
+    };
+    let mut edges: Vec<(u64, u32)> = triangles.par_iter().enumerate().flat_map_iter(edges_of).collect();
+    edges.par_sort_unstable_by_key(|&(edge, _)| edge);
+
+    let mut parents: Vec<u32> = (0..triangles.len() as u32).collect();
+    let root = |parents: &mut [u32], mut triangle: u32| {
+        while parents[triangle as usize] != triangle {
+            parents[triangle as usize] = parents[parents[triangle as usize] as usize];
+            triangle = parents[triangle as usize];
+        }
+        triangle
+    };
+    for sharing in edges.chunk_by(|a, b| a.0 == b.0) {
+        if let [(_, a), (_, b)] = *sharing {
+            let (a, b) = (root(&mut parents, a), root(&mut parents, b));
+            parents[a.max(b) as usize] = a.min(b);
+        }
+    }
+    (0..triangles.len() as u32).map(|triangle| root(&mut parents, triangle)).collect()
+}
