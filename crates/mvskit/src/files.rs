@@ -6,7 +6,7 @@ use std::path::Path;
 
 use mvskit_io::write_atomically;
 use mvskit_results::InputFile;
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use crate::{Error, Result};
 
@@ -17,6 +17,11 @@ pub fn receipt(path: &Path) -> Result<InputFile> {
         .and_then(|file| std::io::copy(&mut BufReader::with_capacity(1 << 18, file), &mut hasher))
         .map_err(mvskit_io::Error::reading(path))?;
     Ok(InputFile { path: path.display().to_string(), bytes, xxh128: format!("{:032x}", hasher.digest128()) })
+}
+
+/// The same hash, of a text.
+pub fn hash_of(text: &str) -> String {
+    format!("{:032x}", xxh3_128(text.as_bytes()))
 }
 
 /// Refuses outputs that are folders, or the same file as an input or as each other.

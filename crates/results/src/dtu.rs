@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use mvskit_score::dtu::{DtuScore, DtuSettings};
+use mvskit_score::cull::Culled;
+use mvskit_score::dtu::{DtuScore, DtuSettings, Variation};
 use serde::{Deserialize, Serialize};
 
 use crate::{ErrorSample, Header, InputFile};
@@ -71,15 +72,51 @@ pub struct ScanResult {
     /// The figures.
     #[serde(flatten)]
     pub score: DtuScore,
+    /// How the surface was moved, if that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
+    /// What culling removed, if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub culling: Option<Culled>,
+    /// The sensitivity study, if it was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sensitivity: Vec<Variation>,
     /// What looked wrong.
     pub warnings: Vec<String>,
     /// The files that were read, by their role.
     pub inputs: BTreeMap<String, InputFile>,
+    /// A hash of the program's version, the options and the inputs. A run reuses a score with its own.
+    #[serde(default)]
+    pub key: String,
     /// Counts of the distances that entered each mean. Bin `k` ends at `cutoff_mm * ((k + 1) / bins)^2`.
     pub histograms: BothWays<Vec<u64>>,
     /// In saved results only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_samples: Option<BothWays<ErrorSample>>,
+}
+
+/// The way from a surface's own coordinates to DTU's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    /// In order: `unit`, `transform`, `scale_mat`, `cameras` and `icp`, as far as they were applied.
+    pub steps: Vec<String>,
+    /// All of them together, row by row.
+    pub dtu_from_surface: [[f64; 4]; 4],
+    /// How well the camera centres agree, if they were fitted.
+    pub cameras: Option<Residual>,
+    /// How well the surface agrees with the reference after ICP.
+    pub icp: Option<Residual>,
+    /// The score before ICP, if there was ICP and anything to score.
+    pub unrefined: Option<Mean>,
+}
+
+/// What is left after a fit.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Residual {
+    /// The root mean square distance of the pairs.
+    pub rms_mm: f64,
+    /// Their number.
+    pub pairs: usize,
 }
 
 /// A scan without a score.

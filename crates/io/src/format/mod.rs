@@ -11,3 +11,4 @@ mod scalar;
 mod surface;
 
 pub use surface::{Attributes, read_surface};
+pub mod rgba;

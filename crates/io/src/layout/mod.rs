@@ -1,6 +1,7 @@
 //! The ways that data sets lie on disk. [`open`] recognises one and gives a [`Scene`].
 
 mod assemble;
+mod calibration;
 pub mod colmap;
 mod dtu_copies;
 mod dtu_official;
@@ -16,6 +17,7 @@ mod options;
 mod par;
 mod source;
 mod text;
+mod transform;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,9 +27,11 @@ use mvskit_geometry::Progress;
 use mvskit_scene::Scene;
 use serde::{Deserialize, Serialize};
 
+pub use self::calibration::open_dtu_calibration;
 pub use self::find::{Found, find_scenes};
 pub use self::options::{Light, OpenOptions, Scan};
 pub use self::source::ViewFiles;
+pub use self::transform::read_transform;
 use crate::Result;
 
 /// A way of laying out a scene's files.

@@ -6,4 +6,4 @@ mod dtu;
 pub use mvskit_score as protocols;
 
 pub use self::cloud::{CloudResult, ScoreCloudOptions, score_cloud};
-pub use self::dtu::{ScoreDtuOptions, score_dtu};
+pub use self::dtu::{Align, DtuScan, Preparation, ScoreDtuOptions, Shard, SurfaceInput, score_dtu, surfaces_by_scan};

@@ -15,7 +15,7 @@ pub enum Score {
     /// Accuracy and completeness of clouds or meshes on DTU scans
     Dtu(Box<dtu::Arguments>),
     /// Chamfer distance, precision, recall and F-score for any two surfaces
-    Cloud(cloud::Arguments),
+    Cloud(Box<cloud::Arguments>),
 }
 
 impl Score {

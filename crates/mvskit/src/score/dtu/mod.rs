@@ -1,132 +1,201 @@
-//! `score dtu`.
+//! `score dtu`: from paths to a result, one scan or a whole split.
 
+mod cameras;
+mod find;
+mod options;
+mod other_scan;
+mod prepare;
+mod scan;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::Progress;
-use mvskit_io::dtu::{Needs, ReferenceFiles, scan_from_path};
-use mvskit_io::format::{Attributes, ply, read_surface};
-use mvskit_results::dtu::{BothWays, DtuResult, HISTOGRAM_BINS, Protocol, Representation, ScanResult};
-use mvskit_results::{ErrorSample, Header, Label};
-use mvskit_score::ErrorColors;
-use mvskit_score::dtu::{DtuScorer, DtuSettings};
-use serde::{Deserialize, Serialize};
+use mvskit_io::dtu::{Needs, ReferenceFiles};
+use mvskit_io::format::{Attributes, read_surface};
+use mvskit_results::dtu::{DtuResult, ScanResult};
+use mvskit_results::{Header, InputFile};
+use rayon::prelude::*;
 
-use crate::files::{check_outputs, receipt, write_json};
+pub use self::find::surfaces_by_scan;
+pub use self::options::{Align, Preparation, ScoreDtuOptions, Shard};
+use self::prepare::Plan;
+pub use self::scan::{DtuScan, SurfaceInput};
+use crate::files::{check_outputs, hash_of, receipt, write_json};
 use crate::{Error, Result};
 
-/// The distance that is fully red in saved error clouds, as in both published evaluators.
-const RAMP_TOP_MM: f64 = 10.0;
+const DEFAULT_MEMORY_GB: f64 = 4.0;
 
-/// How [`score_dtu`] scores, and what it saves.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ScoreDtuOptions {
-    /// The scan's number, where the surface's path does not give it.
-    pub scan: Option<u32>,
-    /// The protocol's constants.
-    pub settings: DtuSettings,
-    /// The result's name and tags.
-    pub label: Label,
-    /// Where to save the points that thinning kept.
-    pub save_thinned: Option<PathBuf>,
-    /// A folder for both clouds of each scan, coloured by distance.
-    pub save_errors: Option<PathBuf>,
-    /// Where to save the result.
-    pub output: Option<PathBuf>,
-}
-
-/// Scores clouds or meshes against the reference scans in or near the folder `dataset`.
+/// Scores clouds or meshes, given as files or folders, against the references in or near `dataset`.
+///
+/// Every file is looked for before any work. If one of several scans then fails, the others are still
+/// scored: the result lists it under `unscored`, and has no mean.
 pub fn score_dtu(
-    surfaces: &[PathBuf],
+    paths: &[PathBuf],
     dataset: &Path,
     options: &ScoreDtuOptions,
     progress: &dyn Progress,
 ) -> Result<DtuResult> {
-    let settings = &options.settings;
-    settings.check().map_err(|error| Error::Options(error.to_string()))?;
-    let mut jobs = Vec::new();
-    for path in surfaces {
-        let scan = match options.scan {
-            Some(scan) => scan,
-            None => scan_from_path(path)?
-                .ok_or_else(|| mvskit_io::Error::invalid(path, "the path names no scan", "Give --scan N"))?,
-        };
-        jobs.push((scan, path, ReferenceFiles::locate(dataset, scan, Needs { mask: true, plane: settings.plane })?));
-    }
-    check_outputs(
-        options.save_thinned.iter().chain(&options.output).map(PathBuf::as_path),
-        surfaces.iter().map(PathBuf::as_path),
-    )?;
-    let protocol = Protocol { settings: settings.clone(), cull: None, align: None, changes: settings.changes() };
+    options.check()?;
+    let surfaces = surfaces_by_scan(paths, options, progress)?;
+    let header = Header::new("dtu", options.label.clone());
     let mut result =
-        DtuResult::awaiting(Header::new("dtu", options.label.clone()), protocol, None, jobs.iter().map(|job| job.0));
-    for (scan, path, files) in jobs {
-        result.record(score_scan(scan, path, &files, options, progress)?);
+        DtuResult::awaiting(header, options.protocol(), options.split.map(Into::into), surfaces.keys().copied());
+    let is_batch = surfaces.len() > 1;
+    let ours = surfaces
+        .into_iter()
+        .enumerate()
+        .filter(|(position, _)| options.shard.is_none_or(|shard| shard.holds(*position)));
+    let mut jobs =
+        ours.map(|(_, (scan, surface))| Job::new(scan, surface, dataset, options)).collect::<Result<Vec<_>>>()?;
+    let outputs: Vec<PathBuf> = jobs.iter().flat_map(|job| scan::outputs(job.scan, options)).flatten().collect();
+    let inputs = jobs.iter().flat_map(Job::input_paths).map(|(_, path)| path);
+    check_outputs(outputs.iter().chain(&options.output).map(PathBuf::as_path), inputs)?;
+
+    if outputs.is_empty() {
+        let reusable = reusable_scores(&jobs, options, progress)?;
+        jobs.retain(|job| !reusable.iter().any(|scored| scored.scan == job.scan));
+        reusable.into_iter().for_each(|scored| result.record(scored));
     }
-    if let Some(output) = &options.output {
-        write_json(output, &result)?;
+    if is_batch {
+        progress.stage(&format!("Scoring {} scans", jobs.len()), jobs.len() as u64);
     }
-    result.scans.iter_mut().for_each(|scan| scan.error_samples = None);
-    Ok(result)
+    let mut waiting = jobs.as_slice();
+    loop {
+        let wave = waiting.split_off(..wave_size(waiting, options)).unwrap_or_default();
+        let run = |job: &Job| job.run(dataset, options, &ScanProgress { all: progress, scan: job.scan, is_batch });
+        for (job, outcome) in wave.iter().zip(wave.par_iter().map(run).collect::<Vec<_>>()) {
+            progress.check()?;
+            match outcome {
+                Ok(scored) => result.record(scored),
+                Err(error) if is_batch => result.record_failure(job.scan, &error.to_string()),
+                Err(error) => return Err(error),
+            }
+            progress.advance(u64::from(is_batch));
+        }
+        // Saving as we go lets an interrupted run resume. A run of failures must not replace an earlier result.
+        if let Some(output) = options.output.as_ref().filter(|output| !result.scans.is_empty() || !output.exists()) {
+            write_json(output, &result)?;
+        }
+        if waiting.is_empty() {
+            return Ok(result);
+        }
+    }
 }
 
-fn score_scan(
+/// One scan's files, all known to exist.
+struct Job {
     scan: u32,
-    path: &Path,
-    files: &ReferenceFiles,
-    options: &ScoreDtuOptions,
-    progress: &dyn Progress,
-) -> Result<ScanResult> {
-    let settings = &options.settings;
-    let roles = [
-        ("surface", Some(path)),
-        ("reference", Some(&*files.points)),
-        ("mask", files.mask.as_deref()),
-        ("plane", files.plane.as_deref()),
-    ];
-    let (scorer, (inputs, surface)) = rayon::join(
-        || DtuScorer::new(files.read(&crate::Silent)?).map_err(Error::on(&files.points)),
-        || {
-            let inputs =
-                roles.into_iter().filter_map(|(role, path)| Some(receipt(path?).map(|file| (role.into(), file))));
-            (inputs.collect::<Result<_>>(), read_surface(path, Attributes::PositionsOnly, progress))
-        },
-    );
-    let (surface, scorer) = (surface?, scorer?);
-    let representation = if surface.is_mesh() { Representation::Mesh } else { Representation::Points };
-    let thinned = scorer
-        .thin(surface.vertices.positions.as_slice(), &surface.triangles, settings, progress)
-        .map_err(Error::on(path))?;
-    drop(surface);
-    let outcome = scorer.score_thinned(thinned, settings, progress).map_err(Error::on(path))?;
+    surface: PathBuf,
+    reference: ReferenceFiles,
+    plan: Plan,
+}
 
-    if let Some(path) = &options.save_thinned {
-        ply::write_cloud(path, &outcome.accuracy.to_cloud(None))?;
+impl Job {
+    fn new(scan: u32, surface: PathBuf, dataset: &Path, options: &ScoreDtuOptions) -> Result<Self> {
+        let reference = ReferenceFiles::locate(dataset, scan, Needs { mask: true, plane: options.settings.plane })?;
+        Ok(Self { scan, surface, reference, plan: Plan::new(&options.preparation, dataset, scan)? })
     }
-    if let Some(folder) = &options.save_errors {
-        let colors = Some(ErrorColors { ramp_top: RAMP_TOP_MM, cutoff: settings.cutoff_mm });
-        ply::write_cloud(&folder.join(format!("scan{scan}_accuracy.ply")), &outcome.accuracy.to_cloud(colors))?;
-        ply::write_cloud(&folder.join(format!("scan{scan}_completeness.ply")), &outcome.completeness.to_cloud(colors))?;
+
+    fn input_paths(&self) -> impl Iterator<Item = (&str, &Path)> {
+        [("surface", &*self.surface)]
+            .into_iter()
+            .chain(scan::reference_paths(&self.reference))
+            .chain(self.plan.input_paths())
     }
-    let score = outcome.score;
-    let mut warnings = Vec::new();
-    if score.may_hide_hole() {
-        warnings.push(format!("{:.1}% of the reference was discarded", 100.0 * score.completeness.discarded_share()));
+
+    fn receipts(&self) -> Result<BTreeMap<String, InputFile>> {
+        let mut inputs = self.plan.mask_receipt()?;
+        for (role, path) in self.input_paths() {
+            inputs.insert(role.into(), receipt(path)?);
+        }
+        Ok(inputs)
     }
-    let cutoff_mm = settings.cutoff_mm;
-    Ok(ScanResult {
-        scan,
-        representation,
-        warnings,
-        inputs: inputs?,
-        histograms: BothWays {
-            accuracy: outcome.accuracy.histogram(cutoff_mm, HISTOGRAM_BINS),
-            completeness: outcome.completeness.histogram(cutoff_mm, HISTOGRAM_BINS),
-        },
-        error_samples: options.output.is_some().then(|| BothWays {
-            accuracy: ErrorSample::of(&outcome.accuracy, score.accuracy.judged(), cutoff_mm),
-            completeness: ErrorSample::of(&outcome.completeness, score.completeness.judged(), cutoff_mm),
-        }),
-        score,
-    })
+
+    fn run(&self, dataset: &Path, options: &ScoreDtuOptions, progress: &dyn Progress) -> Result<ScanResult> {
+        // Hashing and inflating the mask are serial, so they run beside the reading.
+        let (inputs, (surface, scan)) = rayon::join(
+            || self.receipts(),
+            || {
+                rayon::join(
+                    || read_surface(&self.surface, Attributes::PositionsOnly, progress),
+                    || DtuScan::read(dataset, self.scan, &self.reference),
+                )
+            },
+        );
+        let surface = SurfaceInput::Owned(surface?);
+        let (mut scored, _) =
+            scan?.score_planned(surface, &self.plan, options, progress).map_err(Error::on(&self.surface))?;
+        scored.inputs = inputs?;
+        scored.key = self.key(&scored.inputs, options);
+        Ok(scored)
+    }
+
+    /// Equal for two runs exactly when they must give the same score, wherever the files have moved.
+    fn key(&self, inputs: &BTreeMap<String, InputFile>, options: &ScoreDtuOptions) -> String {
+        let contents: Vec<_> = inputs.iter().map(|(role, file)| (role, &file.xxh128)).collect();
+        let choices = (options.protocol(), self.plan.fingerprint(), options.sensitivity);
+        hash_of(&serde_json::json!([env!("CARGO_PKG_VERSION"), contents, choices]).to_string())
+    }
+}
+
+/// The scores in an earlier output file that this run would only repeat.
+fn reusable_scores(jobs: &[Job], options: &ScoreDtuOptions, progress: &dyn Progress) -> Result<Vec<ScanResult>> {
+    let earlier = options.output.as_ref().and_then(|output| std::fs::read(output).ok());
+    let Some(earlier) = earlier.and_then(|bytes| serde_json::from_slice::<DtuResult>(&bytes).ok()) else {
+        return Ok(Vec::new());
+    };
+    progress.stage("Checking earlier scores", earlier.scans.len() as u64);
+    let still_holds = |mut scored: ScanResult| {
+        progress.advance(1);
+        progress.check().ok()?;
+        let job = jobs.iter().find(|job| job.scan == scored.scan)?;
+        scored.inputs = job.receipts().ok()?;
+        (job.key(&scored.inputs, options) == scored.key).then_some(scored)
+    };
+    let reusable: Vec<ScanResult> = earlier.scans.into_par_iter().filter_map(still_holds).collect();
+    progress.check()?;
+    for scored in &reusable {
+        scored.warnings.iter().for_each(|warning| progress.warn(&format!("scan {}: {warning}", scored.scan)));
+    }
+    Ok(reusable)
+}
+
+/// How many of the next jobs run side by side: at least one, and otherwise as many as threads and memory allow.
+fn wave_size(jobs: &[Job], options: &ScoreDtuOptions) -> usize {
+    let mut left_gb = options.memory_gb.unwrap_or(DEFAULT_MEMORY_GB);
+    let fits = |job: &&Job| {
+        // Measured peaks: a reference and its share of a mesh's samples, and twice the file or, once moved to f64, four times.
+        let copies = if job.plan.is_empty() { 2.0 } else { 4.0 };
+        left_gb -= 0.6 + copies * job.surface.metadata().map_or(0.0, |file| file.len() as f64 / 1e9);
+        left_gb >= 0.0
+    };
+    jobs.iter().take(rayon::current_num_threads()).take_while(fits).count().max(1).min(jobs.len())
+}
+
+/// Names the scan in warnings. In a batch, progress is counted in scans, so one scan's stages are not shown.
+struct ScanProgress<'a> {
+    all: &'a dyn Progress,
+    scan: u32,
+    is_batch: bool,
+}
+
+impl Progress for ScanProgress<'_> {
+    fn stage(&self, name: &str, total: u64) {
+        if !self.is_batch {
+            self.all.stage(name, total);
+        }
+    }
+
+    fn advance(&self, steps: u64) {
+        self.all.advance(if self.is_batch { 0 } else { steps });
+    }
+
+    fn warn(&self, message: &str) {
+        self.all.warn(&format!("scan {}: {message}", self.scan));
+    }
+
+    fn check(&self) -> Result<(), mvskit_geometry::Cancelled> {
+        self.all.check()
+    }
 }

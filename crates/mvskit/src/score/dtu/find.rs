@@ -1,0 +1,142 @@
+//! Finding each scan's surface among a method's files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use mvskit_geometry::Progress;
+use mvskit_io::dtu::{Split, scan_from_path};
+use walkdir::WalkDir;
+
+use super::ScoreDtuOptions;
+use crate::{Error, Result};
+
+/// Files that lie beside a method's output and are not it: inputs, Gaussians, references and error clouds.
+const BYSTANDERS: &[&str] = &[
+    "input.ply",
+    "points3D.ply",
+    "point_cloud/iteration_*/point_cloud.ply",
+    "stl[0-9][0-9][0-9]_total.ply",
+    "vis_[0-9][0-9][0-9]_*.ply",
+    "scan*_accuracy.ply",
+    "scan*_completeness.ply",
+];
+
+/// The surface of each scan that `options` asks for. Any doubt is an error.
+pub fn surfaces_by_scan(
+    paths: &[PathBuf],
+    options: &ScoreDtuOptions,
+    progress: &dyn Progress,
+) -> Result<BTreeMap<u32, PathBuf>> {
+    let Some(first_path) = paths.first() else {
+        return Err(Error::Options("give a cloud, a mesh or a folder to score".into()));
+    };
+    let wanted: BTreeSet<u32> = options.split.map_or_else(|| options.scans.clone(), Split::scans).into_iter().collect();
+    let only = wanted.first().copied().filter(|_| wanted.len() == 1);
+    let pattern = options.pattern.as_deref().map(|text| {
+        Pattern::new(&format!("**/{text}"))
+            .map_err(|error| Error::Options(format!("--pattern `{text}`: {}", error.msg)))
+    });
+    let pattern = pattern.transpose()?;
+
+    let mut candidates: BTreeMap<u32, BTreeSet<PathBuf>> = BTreeMap::new();
+    let mut unnamed = Vec::new();
+    for path in paths {
+        if path.metadata().map_err(mvskit_io::Error::reading(path))?.is_dir() {
+            for file in surfaces_below(path, pattern.as_ref(), progress)? {
+                match scan_from_path(&file)? {
+                    Some(scan) => drop(candidates.entry(scan).or_default().insert(file)),
+                    None => unnamed.push(file),
+                }
+            }
+            continue;
+        }
+        let scan = match (only, scan_from_path(path)) {
+            (Some(scan), named) if paths.len() == 1 => {
+                if let Ok(Some(named)) = named
+                    && named != scan
+                {
+                    progress
+                        .warn(&format!("{} seems to be scan {named}, but is scored as scan {scan}", path.display()));
+                }
+                scan
+            }
+            (_, named) => {
+                named?.or(only).ok_or_else(|| invalid(path, "the path names no scan".into(), "Give --scan N"))?
+            }
+        };
+        candidates.entry(scan).or_default().insert(path.clone());
+    }
+    if let Some(scan) = only.filter(|_| candidates.is_empty() && !unnamed.is_empty()) {
+        candidates.insert(scan, unnamed.drain(..).collect());
+    }
+    candidates.retain(|scan, _| wanted.is_empty() || wanted.contains(scan));
+
+    let missing: Vec<String> =
+        wanted.iter().filter(|scan| !candidates.contains_key(scan)).map(u32::to_string).collect();
+    if !missing.is_empty() {
+        let cause =
+            format!("{} of the {} scans have no PLY or OBJ file: {}", missing.len(), wanted.len(), missing.join(", "));
+        return Err(invalid(
+            first_path,
+            cause,
+            "Add them, or leave out --split and --scan to score the scans that are there",
+        ));
+    }
+    if candidates.is_empty() {
+        let cause = "it holds no PLY or OBJ file whose path names a scan, as scan24/mesh.ply and mvsnet024_l3.ply do";
+        return Err(invalid(first_path, cause.into(), "Check the folder and --pattern, or give --scan N"));
+    }
+    if let Some(example) = unnamed.first().filter(|_| wanted.is_empty()) {
+        progress.warn(&format!(
+            "left out {} files whose paths name no scan, such as {}",
+            unnamed.len(),
+            example.display()
+        ));
+    }
+    let choose = |(scan, mut files): (u32, BTreeSet<PathBuf>)| {
+        let listed: String = files.iter().take(12).map(|file| format!("\n  {}", file.display())).collect();
+        let ambiguous = || {
+            let fix = "Choose with --pattern, such as --pattern '*_post.ply'. They are:";
+            invalid(first_path, format!("several files are of scan {scan}"), &format!("{fix}{listed}"))
+        };
+        files.pop_first().filter(|_| files.is_empty()).map(|file| (scan, file)).ok_or_else(ambiguous)
+    };
+    candidates.into_iter().map(choose).collect()
+}
+
+fn invalid(path: &Path, cause: String, fix: &str) -> Error {
+    mvskit_io::Error::invalid(path, cause, fix).into()
+}
+
+fn surfaces_below(folder: &Path, pattern: Option<&Pattern>, progress: &dyn Progress) -> Result<Vec<PathBuf>> {
+    let how = MatchOptions { case_sensitive: false, require_literal_separator: true, ..MatchOptions::new() };
+    let bystanders: Vec<Pattern> = BYSTANDERS.iter().flat_map(|text| Pattern::new(&format!("**/{text}"))).collect();
+    let is_hidden =
+        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut files = Vec::new();
+    for entry in
+        WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry))
+    {
+        progress.check()?;
+        let path = match entry {
+            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
+            Ok(_) => continue,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            // A broken link to a surface fails as that scan; any other is of no interest.
+            Err(error) if error.path().is_some_and(Path::is_symlink) => error.path().unwrap_or(folder).into(),
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                return Err(mvskit_io::Error::reading(&path)(error.into()).into());
+            }
+        };
+        let is_surface = path
+            .extension()
+            .is_some_and(|ending| ["ply", "obj"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
+        let matches = |pattern: &Pattern| pattern.matches_path_with(path.strip_prefix(folder).unwrap_or(&path), how);
+        if is_surface && pattern.map_or_else(|| !bystanders.iter().any(matches), matches) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
