@@ -1,7 +1,7 @@
 //! Arguments and display for the `mvskit` command. The work is in the `mvskit` crate.
 
 mod commands;
-pub mod scene_args;
+mod scene_args;
 mod terminal;
 
 use std::ffi::OsString;

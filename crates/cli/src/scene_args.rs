@@ -64,6 +64,12 @@ impl SceneArgs {
     }
 }
 
+/// A heading over a list, such as what a reader assumed. Nothing if the list is empty.
+pub fn bullets(heading: &str, sentences: &[String]) -> String {
+    let items: String = sentences.iter().map(|sentence| format!("- {sentence}\n")).collect();
+    if items.is_empty() { items } else { format!("\n{heading}:\n{items}") }
+}
+
 #[derive(Clone)]
 struct ViewIds(Vec<u32>);
 

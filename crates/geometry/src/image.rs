@@ -66,6 +66,21 @@ impl Window {
     }
 }
 
+/// From `WxH+X+Y` or `X,Y,W,H`.
+impl std::str::FromStr for Window {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers: Result<Vec<usize>, _> = text.split(['x', 'X', '+', ',']).map(|part| part.trim().parse()).collect();
+        match (numbers.as_deref(), text.matches(',').count(), text.matches('+').count()) {
+            (Ok(&[x, y, width, height]), 3, _) | (Ok(&[width, height, x, y]), 0, 2) => {
+                Ok(Self { x, y, size: Size::new(width, height) })
+            }
+            _ => Err(format!("`{text}` is not a window such as 1280x1024+160+88 or 160,88,1280,1024")),
+        }
+    }
+}
+
 impl std::fmt::Display for Window {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}+{}+{}", self.size, self.x, self.y)

@@ -4,15 +4,21 @@
 //! [`Progress`], and returns the report that the command prints with `--json`. The crates that do the
 //! work on arrays are re-exported as modules.
 
+mod check;
+mod convert;
 #[cfg(feature = "download")]
 pub mod download;
 mod error;
 mod files;
+pub mod info;
 pub mod score;
 pub mod simulate;
 pub mod splits;
 
+pub use check::{CheckReport, check};
+pub use convert::{ConvertOptions, ConvertReport, ImageFormat, Target, convert};
 pub use error::{Error, Result};
+pub use info::info;
 pub use mvskit_geometry as geometry;
 pub use mvskit_geometry::{Progress, Silent};
 pub use mvskit_io as io;

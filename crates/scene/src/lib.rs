@@ -1,5 +1,6 @@
 //! Calibrated views of one scene. Algorithms see a [`Scene`] and never learn where it came from.
 
+pub mod check;
 mod error;
 pub mod neighbours;
 mod reframe;

@@ -3,17 +3,25 @@
 use std::hash::Hasher;
 use std::sync::Arc;
 
-use mvskit_geometry::{Image, Rgb, Size, Window};
+use mvskit_geometry::{Image, Lens, Rgb, Size, Undistortion, Window};
 
-use crate::{Error, Result, Scene, View, ViewSource};
+use crate::{DepthRange, Error, Result, Scene, View, ViewSource};
 
 /// The most pixels that a resized view may have: 2^28, or 16384 squared.
 const MAX_PIXELS: usize = 1 << 28;
 
-/// The views of `original`, each cropped to `window` if there is one, and then resized to its new camera.
+/// What is done to each view's pixels. Its new camera says the rest.
+#[derive(Clone, Copy)]
+enum Step {
+    Crop(Window),
+    Resize,
+    Unskew,
+    ScaleDepth(f32),
+}
+
 struct Reframed {
     original: Scene,
-    window: Option<Window>,
+    step: Step,
 }
 
 impl Reframed {
@@ -21,24 +29,38 @@ impl Reframed {
         self.original.view(view.id).expect("a scene is only asked for its own views")
     }
 
-    fn crop<P: Copy>(&self, image: Image<P>) -> Image<P> {
-        self.window.map(|window| image.cropped(window)).unwrap_or(image)
+    fn apply<P: Copy>(
+        &self,
+        view: &View,
+        image: Image<P>,
+        resize: fn(Image<P>, Size) -> Image<P>,
+        redraw: fn(&Undistortion, &Image<P>) -> Image<P>,
+    ) -> Image<P> {
+        let (taken, pinhole) = (self.original(view).camera.intrinsics, view.camera.intrinsics);
+        match self.step {
+            Step::Crop(window) => image.cropped(window),
+            Step::Resize => resize(image, pinhole.size),
+            Step::Unskew => redraw(&Undistortion { taken, lens: Lens::Pinhole, pinhole }, &image),
+            Step::ScaleDepth(_) => image,
+        }
     }
 }
 
 impl ViewSource for Reframed {
     fn image(&self, view: &View) -> Result<Image<Rgb>> {
-        Ok(self.crop(self.original.image(self.original(view))?).resized(view.camera.intrinsics.size))
+        Ok(self.apply(view, self.original.image(self.original(view))?, Image::<Rgb>::resized, Undistortion::image))
     }
 
     fn depth(&self, view: &View) -> Result<Option<Image<f32>>> {
-        let depth = self.original.depth(self.original(view))?;
-        Ok(depth.map(|depth| self.crop(depth).resized_depth(view.camera.intrinsics.size)))
+        Ok(self.original.depth(self.original(view))?.map(|depth| match self.step {
+            Step::ScaleDepth(factor) => depth.map(|depth| depth * factor),
+            _ => self.apply(view, depth, Image::resized_depth, Undistortion::depth),
+        }))
     }
 
     fn mask(&self, view: &View) -> Result<Option<Image<bool>>> {
         let mask = self.original.mask(self.original(view))?;
-        Ok(mask.map(|mask| self.crop(mask).resized(view.camera.intrinsics.size)))
+        Ok(mask.map(|mask| self.apply(view, mask, Image::<bool>::resized, Undistortion::mask)))
     }
 
     fn hash_image(&self, view: &View, hasher: &mut dyn Hasher) -> Result<()> {
@@ -69,7 +91,7 @@ impl Scene {
                 *intrinsics = intrinsics.resized(size);
             }
         }
-        Ok(self.reframed(views, None))
+        Ok(self.reframed(views, Step::Resize))
     }
 
     /// The same window of every view.
@@ -84,13 +106,41 @@ impl Scene {
             }
             view.camera.intrinsics = view.camera.intrinsics.cropped(window);
         }
-        Ok(self.reframed(views, Some(window)))
+        Ok(self.reframed(views, Step::Crop(window)))
     }
 
-    fn reframed(&self, views: Vec<View>, window: Option<Window>) -> Self {
-        if views == self.views() {
-            return self.clone();
+    /// The same scene with every length in the world multiplied by a positive `factor`.
+    pub fn in_unit(&self, factor: f64) -> Self {
+        let mut views = self.views().to_vec();
+        for view in &mut views {
+            view.camera.cam_from_world.translation *= factor;
+            view.depth_range =
+                view.depth_range.map(|range| DepthRange { near: range.near * factor, far: range.far * factor });
         }
-        Self::new(views, Arc::new(Reframed { original: self.clone(), window }))
+        if factor == 1.0 { self.clone() } else { self.stepped(views, Step::ScaleDepth(factor as f32)) }
+    }
+
+    /// The furthest that skew moves any view's pixel.
+    pub fn largest_skew_px(&self) -> f64 {
+        let shift = |view: &View| {
+            let k = view.camera.intrinsics;
+            k.skew_px.abs() * k.centre_px.y.abs().max((k.size.height as f64 - k.centre_px.y).abs()) / k.focal_px.y
+        };
+        self.views().iter().map(shift).fold(0.0, f64::max)
+    }
+
+    /// The views redrawn for cameras without skew.
+    pub fn without_skew(&self) -> Self {
+        let mut views = self.views().to_vec();
+        views.iter_mut().for_each(|view| view.camera.intrinsics.skew_px = 0.0);
+        self.reframed(views, Step::Unskew)
+    }
+
+    fn reframed(&self, views: Vec<View>, step: Step) -> Self {
+        if views == self.views() { self.clone() } else { self.stepped(views, step) }
+    }
+
+    fn stepped(&self, views: Vec<View>, step: Step) -> Self {
+        Self::new(views, Arc::new(Reframed { original: self.clone(), step }))
     }
 }

@@ -1,6 +1,9 @@
 //! One module for each command: its arguments, and how its report reads as text.
 
+mod check;
+mod convert;
 mod download;
+mod info;
 mod score;
 mod simulate;
 mod splits;
@@ -19,11 +22,20 @@ pub enum Command {
     Splits(splits::Arguments),
     /// Fetch only the files of a data set that a job needs
     Download(Box<download::Arguments>),
+    /// Say what a folder or file is, and what is assumed in reading it
+    Info(Box<info::Arguments>),
+    /// Test whether a scene's cameras, images, masks and depths agree; exit 1 if not
+    Check(Box<check::Arguments>),
+    /// Write a scene in another layout, resized or cropped
+    Convert(Box<convert::Arguments>),
 }
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
+            Self::Info(command) => command.run(terminal),
+            Self::Check(command) => command.run(terminal),
+            Self::Convert(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
             Self::Download(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),

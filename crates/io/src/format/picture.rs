@@ -5,7 +5,6 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageEncoder, ImageReader};
 use mvskit_geometry::{Image, Rgb, Size};
@@ -112,11 +111,16 @@ pub fn write_png<P: PngPixel>(path: &Path, image: &Image<P>) -> Result<()> {
     })
 }
 
-/// Writes a JPEG of `quality` 1 to 100.
+/// Writes a JPEG of `quality` 1 to 100, with colour at full resolution.
 pub fn write_jpeg(path: &Path, image: &Image<Rgb>, quality: u8) -> Result<()> {
+    let (Ok(width), Ok(height)) = (image.width().try_into(), image.height().try_into()) else {
+        return Err(Error::invalid(path, format!("JPEG cannot hold {} pixels", image.size()), "Write PNG instead"));
+    };
     write_atomically(path, |out| {
-        JpegEncoder::new_with_quality(out, quality)
-            .write_image(image.pixels().as_flattened(), image.width() as u32, image.height() as u32, Rgb::COLOR)
+        let mut encoder = jpeg_encoder::Encoder::new(out, quality);
+        encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_4_4);
+        encoder
+            .encode(image.pixels().as_flattened(), width, height, jpeg_encoder::ColorType::Rgb)
             .map_err(std::io::Error::other)
     })
 }

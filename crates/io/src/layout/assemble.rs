@@ -9,7 +9,7 @@ use mvskit_geometry::{Camera, Intrinsics, Lens, Progress, Rigid, Size};
 use mvskit_scene::{DepthRange, Scene, View};
 use rayon::prelude::*;
 
-use super::folder::{Folder, file_name, some_of};
+use super::folder::{Folder, file_name, id_ranges, some_of};
 use super::source::{FileSource, Recipe};
 use super::{Found, OpenOptions, Opened, ViewFiles, colmap, dtu_copies};
 use crate::format::picture;
@@ -73,7 +73,7 @@ impl Frame {
         Error::invalid(&self.recipe.files.camera, format!("for {}, {cause}", self.name), fix)
     }
 
-    fn camera(&self, k_size: Option<Size>) -> Result<Camera> {
+    pub fn camera(&self, k_size: Option<Size>) -> Result<Camera> {
         let size = self.size();
         if let Some(stated) = self.stated_size.filter(|&stated| stated != size && k_size.is_none()) {
             let fix = format!("If the images are the whole frame resized, pass --k-size {stated}");
@@ -163,7 +163,7 @@ impl<'a> Reading<'a> {
         let available: BTreeSet<u32> =
             cameras.keys().copied().filter(|id| keep_all || images.contains_key(id)).collect();
         if let Some(missing) = wanted.iter().flatten().find(|id| !available.contains(id)) {
-            let fix = format!("Views count from 0; give --views some of {}", id_ranges(&available));
+            let fix = format!("Views count from 0; give --views some of {}", id_ranges(available.iter().copied()));
             return Err(self.invalid(format!("there is no view {missing}"), fix));
         }
         if available.len() < cameras.len() && wanted.is_none() {
@@ -248,13 +248,4 @@ impl<'a> Reading<'a> {
             );
         }
     }
-}
-
-/// Such as `0-48, 50`.
-fn id_ranges(ids: &BTreeSet<u32>) -> String {
-    let ids: Vec<u32> = ids.iter().copied().collect();
-    some_of(ids.chunk_by(|id, next| id + 1 == *next).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    }))
 }

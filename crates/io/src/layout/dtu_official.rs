@@ -111,9 +111,8 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
         })?;
     let cameras = calibration.by_id(&["txt"], |stem| number_between("pos_", stem, "")?.checked_sub(1))?;
     let mut frames = reading.frames(&cameras, &images, |id, path| {
-        let rows = text::numbers::<12>(path, "the projection matrix", text::read(path)?.split_whitespace())?;
         let files = ViewFiles { camera: path.clone(), image: images.get(&id).cloned(), ..ViewFiles::default() };
-        Frame::from_projection(id, files, text::affine(&rows))
+        Frame::from_projection(id, files, text::projection(path)?)
     })?;
     if let Some(first) = frames.first().filter(|frame| frame.name.to_lowercase().starts_with("clean")) {
         let lens = lens_of_cleaned_images(&calibration, first.k.x_axis.x)?;

@@ -142,3 +142,12 @@ pub(super) fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String
         more => format!("{shown} and {more} more"),
     }
 }
+
+/// Ascending numbers as runs, such as `0-48, 50`. Only the first few runs are spelt out.
+pub fn id_ranges(ids: impl IntoIterator<Item = u32>) -> String {
+    let ids: Vec<u32> = ids.into_iter().collect();
+    some_of(ids.chunk_by(|id, next| id.checked_add(1) == Some(*next)).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    }))
+}

@@ -4,6 +4,7 @@ mod assemble;
 mod calibration;
 pub mod colmap;
 mod dtu_copies;
+mod dtu_extras;
 mod dtu_official;
 mod find;
 mod folder;
@@ -23,14 +24,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use glam::DAffine3;
-use mvskit_geometry::Progress;
-use mvskit_scene::Scene;
+use mvskit_geometry::{Camera, Progress};
+use mvskit_scene::{DepthRange, Scene};
 use serde::{Deserialize, Serialize};
 
 pub use self::calibration::open_dtu_calibration;
+pub use self::dtu_extras::{DtuExtras, dtu_extras};
 pub use self::find::{Found, find_scenes};
+pub use self::folder::id_ranges;
 pub use self::options::{Light, OpenOptions, Scan};
 pub use self::source::ViewFiles;
+pub use self::text::rows;
 pub use self::transform::read_transform;
 use crate::Result;
 
@@ -175,4 +179,19 @@ pub struct Opened {
 /// Opens the scene at or below `path`. Only cameras and image headers are read.
 pub fn open(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Result<Opened> {
     find::choose(path, options)?.open(options, progress)
+}
+
+/// Whether a file of this name, such as `cameras.npz`, can be given in place of its scene's folder.
+pub fn is_scene_file(name: &str) -> bool {
+    Layout::ALL.iter().any(|layout| layout.has_camera_file(&name.to_lowercase()))
+}
+
+/// Reads one `cam.txt`, or a projection matrix such as DTU's `pos_001.txt`. The image size is guessed from K.
+pub fn read_camera(path: &Path) -> Result<(Camera, Option<DepthRange>)> {
+    let files = ViewFiles { camera: path.into(), ..ViewFiles::default() };
+    if text::read(path)?.trim_start().starts_with(char::is_alphabetic) {
+        let cam = mvsnet::cam::read(path)?;
+        return Ok((assemble::Frame::new(0, files, cam.k, cam.cam_from_world)?.camera(None)?, cam.depth_range));
+    }
+    Ok((assemble::Frame::from_projection(0, files, text::projection(path)?)?.camera(None)?, None))
 }

@@ -54,6 +54,11 @@ pub(super) fn numbers<'a, const N: usize>(
     })
 }
 
+/// A file of one 3x4 matrix.
+pub(super) fn projection(path: &Path) -> Result<DAffine3> {
+    Ok(affine(&numbers::<12>(path, "the projection matrix", read(path)?.split_whitespace())?))
+}
+
 /// From nine numbers, row by row.
 pub(super) fn matrix3(rows: &[f64]) -> DMat3 {
     DMat3::from_cols_slice(rows).transpose()
@@ -78,7 +83,7 @@ pub(super) fn pose(path: &Path, rows: &[f64]) -> Result<DAffine3> {
 }
 
 /// The rows of a 4x4 matrix.
-pub(super) fn rows(matrix: DAffine3) -> [[f64; 4]; 4] {
+pub fn rows(matrix: DAffine3) -> [[f64; 4]; 4] {
     // Adding zero turns -0 into 0.
     glam::DMat4::from(matrix).transpose().to_cols_array_2d().map(|row| row.map(|value| value + 0.0))
 }

@@ -12,7 +12,7 @@ use mvskit_geometry::{Camera, Progress};
 use rayon::prelude::*;
 
 pub use self::rank::{MAX_SOURCES, Source, rank_sources};
-use self::thumbnail::Thumbnail;
+pub(crate) use self::thumbnail::Thumbnail;
 use crate::{DepthRange, Result, Scene, View};
 
 /// Fewer points than this say too little about a view.

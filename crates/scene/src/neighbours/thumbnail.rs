@@ -11,7 +11,7 @@ const BORDER_PX: usize = 5;
 /// The least sum of squared differences across a corner's weaker direction; noise stays under it.
 const MIN_CORNER_STRENGTH: f32 = 40.0;
 
-pub(super) struct Thumbnail {
+pub(crate) struct Thumbnail {
     pub camera: Camera,
     pub grey: Image<u8>,
     pub corners: Vec<Vec2>,

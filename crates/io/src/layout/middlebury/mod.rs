@@ -75,6 +75,13 @@ pub enum Visibility {
     Visible,
 }
 
+impl Visibility {
+    /// Its value in `mask0nocc.png`.
+    pub fn grey(self) -> u8 {
+        [0, 128, 255][self as usize]
+    }
+}
+
 /// The cameras of a rectified pair, in the images' own pixels.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Calibration {
@@ -92,6 +99,11 @@ impl Calibration {
     /// The depth of a disparity. An unknown one gives 0.
     pub fn depth_mm(&self, disparity_px: f64) -> f64 {
         self.focal_px.x * self.baseline_mm / (disparity_px + self.offset_px)
+    }
+
+    /// The disparity of a depth. An unknown one, 0, gives +inf.
+    pub fn disparity_px(&self, depth_mm: f64) -> f64 {
+        self.focal_px.x * self.baseline_mm / depth_mm - self.offset_px
     }
 
     /// The view at `position` along the baseline: 0 is the left camera, whose frame is the world, and 1 the right.

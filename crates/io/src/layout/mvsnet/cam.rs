@@ -15,7 +15,7 @@ const PLANES: f64 = 192.0;
 /// What they multiply a stored step by there. No file records it.
 const INTERVAL_SCALE: f64 = 1.06;
 
-pub(super) struct Cam {
+pub(in crate::layout) struct Cam {
     pub cam_from_world: DAffine3,
     pub k: DMat3,
     pub depth_range: Option<DepthRange>,
@@ -23,7 +23,7 @@ pub(super) struct Cam {
     pub assumption: Option<&'static str>,
 }
 
-pub(super) fn read(path: &Path) -> Result<Cam> {
+pub(in crate::layout) fn read(path: &Path) -> Result<Cam> {
     let content = text::read(path)?;
     let words: Vec<&str> = content.split_whitespace().collect();
     let position = |heading: &str| words.iter().position(|word| word.eq_ignore_ascii_case(heading));

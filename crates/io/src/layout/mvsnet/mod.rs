@@ -1,6 +1,6 @@
 //! MVSNet's layouts: test scenes, the training copy of DTU, and what the networks write.
 
-mod cam;
+pub(super) mod cam;
 mod pair;
 
 use std::collections::BTreeMap;

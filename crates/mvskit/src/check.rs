@@ -1,0 +1,38 @@
+//! `check`: whether a scene's cameras, images, masks and depths agree.
+
+use std::path::{Path, PathBuf};
+
+use mvskit_io::layout::{self, Layout, OpenOptions};
+use mvskit_scene::check::{self as tests, Check, Verdict};
+use serde::Serialize;
+
+use crate::{Progress, Result};
+
+/// What [`check`] found.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct CheckReport {
+    /// The scene's folder.
+    pub folder: PathBuf,
+    /// Its layout.
+    pub layout: Layout,
+    /// What the reader took for granted.
+    pub assumptions: Vec<String>,
+    /// The verdict and the evidence.
+    #[serde(flatten)]
+    pub check: Check,
+}
+
+/// Tests the scene at or below `path`. Disagreement is reported, not returned as an error.
+pub fn check(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Result<CheckReport> {
+    let options = OpenOptions { allow_projective: true, all_cameras: false, ..options.clone() };
+    let opened = layout::open(path, &options, progress)?;
+    let has_images = opened.files.values().all(|files| files.image.is_some());
+    let check =
+        if has_images { tests::check(&opened.scene, progress)? } else { tests::check_cameras(opened.scene.views()) };
+    if check.verdict == Verdict::Untested {
+        let lack =
+            if has_images { "no two views have the texture, overlap and parallax" } else { "there are no images" };
+        progress.warn(&format!("{}: {lack} to test the cameras with", opened.folder.display()));
+    }
+    Ok(CheckReport { folder: opened.folder, layout: opened.layout, assumptions: opened.assumptions, check })
+}
