@@ -26,6 +26,9 @@ pub enum Error {
     /// A scene could not be simulated.
     #[error(transparent)]
     Simulate(#[from] mvskit_simulate::Error),
+    /// Results could not be read, merged or compared.
+    #[error(transparent)]
+    Results(mvskit_results::Error),
     /// The options are out of range, or contradict each other or the input.
     #[error("{0}")]
     Options(String),

@@ -5,6 +5,7 @@
 //! work on arrays are re-exported as modules.
 
 mod check;
+pub mod compare;
 mod convert;
 #[cfg(feature = "download")]
 pub mod download;

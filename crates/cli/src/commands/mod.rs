@@ -1,6 +1,7 @@
 //! One module for each command: its arguments, and how its report reads as text.
 
 mod check;
+mod compare;
 mod convert;
 mod download;
 mod info;
@@ -28,6 +29,8 @@ pub enum Command {
     Check(Box<check::Arguments>),
     /// Write a scene in another layout, resized or cropped
     Convert(Box<convert::Arguments>),
+    /// Tables, significance tests and a page from saved results
+    Compare(Box<compare::Arguments>),
 }
 
 impl Command {
@@ -40,6 +43,7 @@ impl Command {
             Self::Download(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),
+            Self::Compare(command) => command.run(terminal),
         }
     }
 }
