@@ -1,5 +1,6 @@
 //! Arguments and display for the `mvskit` command. The work is in the `mvskit` crate.
 
+mod choice;
 mod commands;
 mod scene_args;
 mod terminal;

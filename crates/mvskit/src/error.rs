@@ -17,6 +17,9 @@ pub enum Error {
     /// A scene could not be loaded or used.
     #[error(transparent)]
     Scene(#[from] mvskit_scene::Error),
+    /// No depth maps or no cloud could be made.
+    #[error(transparent)]
+    Reconstruct(#[from] mvskit_reconstruct::Error),
     /// No score could be given.
     #[error(transparent)]
     Score(#[from] mvskit_score::Error),

@@ -4,7 +4,9 @@ mod check;
 mod compare;
 mod convert;
 mod download;
+mod fuse;
 mod info;
+mod reconstruct;
 mod score;
 mod simulate;
 mod splits;
@@ -13,6 +15,10 @@ use crate::terminal::Terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Make depth maps and a point cloud from images and cameras
+    Reconstruct(Box<reconstruct::Arguments>),
+    /// Join anyone's depth maps into a point cloud
+    Fuse(Box<fuse::Arguments>),
     /// Score a result by a published protocol
     #[command(subcommand)]
     Score(Box<score::Score>),
@@ -39,6 +45,8 @@ impl Command {
             Self::Info(command) => command.run(terminal),
             Self::Check(command) => command.run(terminal),
             Self::Convert(command) => command.run(terminal),
+            Self::Reconstruct(command) => command.run(terminal),
+            Self::Fuse(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
             Self::Download(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),

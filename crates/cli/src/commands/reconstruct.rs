@@ -1,0 +1,52 @@
+//! `mvskit reconstruct`
+
+use std::path::PathBuf;
+
+use mvskit::reconstruct::{Device, Preset, ReconstructOptions, ReconstructReport, reconstruct};
+
+use crate::choice::by_name;
+use crate::scene_args::SceneArgs;
+use crate::terminal::Terminal;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The scene's folder, in any layout
+    scene: PathBuf,
+    /// The folder for depth_est/, confidence/, normal/ and cloud.ply. An interrupted run resumes there
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// The trade between accuracy, completeness and time
+    #[arg(long, default_value = "default", value_parser = by_name::<Preset>(["accurate", "default", "complete", "fast"]))]
+    preset: Preset,
+    /// Shrink the images by this factor first; 0.5 takes about a quarter of the time
+    #[arg(long, value_name = "FACTOR", default_value_t = ReconstructOptions::default().scale)]
+    scale: f64,
+    /// Where matching runs
+    #[arg(long, default_value = "auto", value_parser = by_name::<Device>(["auto", "cpu", "gpu"]))]
+    device: Device,
+    #[command(flatten)]
+    open: SceneArgs,
+}
+
+impl Arguments {
+    pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
+        let Self { scene, output, preset, scale, device, open } = self;
+        let options = ReconstructOptions { open: open.options(), scale, preset, device };
+        terminal.report(&reconstruct(&scene, &output, &options, terminal)?, text)
+    }
+}
+
+fn text(report: &ReconstructReport) -> String {
+    let ReconstructReport { cloud, points, views, seconds, .. } = report;
+    let reused = match views.iter().filter(|view| view.reused).count() {
+        0 => String::new(),
+        count => format!(", {count} of them from an earlier run"),
+    };
+    format!(
+        "{}: {points} points from {} depth maps{reused}\nmatching {:.1} s, fusion {:.1} s",
+        cloud.display(),
+        views.len(),
+        seconds.matching,
+        seconds.fusion
+    )
+}

@@ -1,0 +1,119 @@
+//! `mvskit fuse`: anyone's depth maps, joined into a point cloud.
+
+pub(crate) mod maps;
+mod rules;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use mvskit_io::format::ply;
+use mvskit_io::layout::{self, OpenOptions, Opened};
+use mvskit_reconstruct::fusion::{self, Grid, Rule, Tally};
+use mvskit_scene::View;
+use serde::{Deserialize, Serialize};
+
+use self::maps::MapFiles;
+pub use self::rules::{RuleName, Thresholds};
+use crate::files::check_outputs;
+use crate::{Error, Progress, Result};
+
+/// How to fuse.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FuseOptions {
+    /// Which scene and views.
+    pub open: OpenOptions,
+    /// Which rule.
+    pub rule: RuleName,
+    /// Changes to it.
+    pub thresholds: Thresholds,
+    /// How depth maps smaller than the images lie on them. By default, ours cover the frame and others are MVSNet's.
+    pub grid: Option<Grid>,
+}
+
+/// What was fused, and what became of its pixels.
+#[derive(Debug, Clone, Serialize)]
+pub struct FuseReport {
+    /// The file that was written.
+    pub cloud: PathBuf,
+    /// How many views had a depth map.
+    pub views: usize,
+    /// The number of points.
+    pub points: u64,
+    /// The rule.
+    pub rule: RuleName,
+    /// All its thresholds.
+    pub thresholds: Rule,
+    /// How smaller depth maps were taken to lie on the images.
+    pub grid: Grid,
+    /// How many pixels each test rejected.
+    pub pixels: Tally,
+    /// The wall time, files included.
+    pub seconds: f64,
+}
+
+/// Fuses the depth maps below `depths`, which belong to the scene at `scene`, and writes the PLY file `output`.
+pub fn fuse(
+    scene: &Path,
+    depths: &Path,
+    output: &Path,
+    options: &FuseOptions,
+    progress: &dyn Progress,
+) -> Result<FuseReport> {
+    let start = Instant::now();
+    let rule = options.thresholds.applied_to(options.rule.rule())?;
+    if !output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply")) {
+        return Err(Error::Options(format!(
+            "cannot write {}: the cloud is a PLY file. End its name in .ply",
+            output.display()
+        )));
+    }
+    let opened = layout::open(scene, &options.open, progress)?;
+    let files = MapFiles::find(depths, opened.scene.views())?;
+    let (views, without): (Vec<View>, Vec<View>) =
+        opened.scene.views().iter().cloned().partition(|view| files.has_depth(view));
+    if let Some(first) = without.first() {
+        let path = &files.paths(first.id)[0];
+        progress.warn(&format!(
+            "{} views have no depth map and are left out, such as {}",
+            without.len(),
+            path.display()
+        ));
+    }
+    let map_paths: Vec<_> = views.iter().map(|view| files.paths(view.id)).collect();
+    check_outputs([output], scene_files(&opened).chain(map_paths.iter().flatten().map(PathBuf::as_path)))?;
+    if let Some([_, missing, _]) = map_paths.iter().find(|[_, confidence, _]| !confidence.exists()) {
+        progress.warn(&format!("there is no {}: views without confidence skip that test", missing.display()));
+    }
+
+    let is_ours = files.root.join(crate::reconstruct::MANIFEST).exists();
+    let grid = options.grid.unwrap_or(if is_ours { Grid::Frame } else { Grid::Mvsnet });
+    let scene = opened.scene.with_views(views);
+    let (cloud, pixels) = fusion::fuse(&scene, &files, grid, &rule, progress).map_err(on_input(depths))?;
+    ply::write_cloud(output, &cloud)?;
+    Ok(FuseReport {
+        cloud: output.into(),
+        views: scene.views().len(),
+        points: pixels.kept,
+        rule: options.rule,
+        thresholds: rule,
+        grid,
+        pixels,
+        seconds: start.elapsed().as_secs_f64(),
+    })
+}
+
+/// The scene's cameras and photographs.
+fn scene_files(opened: &Opened) -> impl Iterator<Item = &Path> {
+    opened.files.values().flat_map(|files| std::iter::once(files.camera.as_path()).chain(files.image.as_deref()))
+}
+
+/// Names the input in errors that name no file of their own.
+pub(crate) fn on_input(path: &Path) -> impl Fn(mvskit_reconstruct::Error) -> Error + '_ {
+    move |error| match error {
+        mvskit_reconstruct::Error::Cancelled(cancelled)
+        | mvskit_reconstruct::Error::Scene(mvskit_scene::Error::Cancelled(cancelled)) => cancelled.into(),
+        mvskit_reconstruct::Error::Scene(error) => error.into(),
+        other => Error::on(path)(other),
+    }
+}

@@ -1,0 +1,51 @@
+//! What can stop a reconstruction.
+
+use mvskit_geometry::{Cancelled, Size};
+
+use crate::fusion::Tally;
+use crate::patchmatch::MAX_PIXELS;
+
+/// A result with this crate's error.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A reconstruction failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An image or a map could not be loaded or stored.
+    #[error(transparent)]
+    Scene(#[from] mvskit_scene::Error),
+    /// There is nothing to compare a view with.
+    #[error("depth needs at least two views, and there is {}. Give more views", if *.0 == 0 { "none" } else { "one" })]
+    TooFewViews(usize),
+    /// No view has a source view.
+    #[error(
+        "no two views show the same textured surface from different positions. \
+         Check that the images are not blank, and that the cameras are theirs and stand apart"
+    )]
+    NoOverlap,
+    /// An image or a map is past the size limit.
+    #[error("{name} is {size}, past the limit of {} megapixels. Shrink it with --scale", MAX_PIXELS / 1_000_000)]
+    TooLarge {
+        /// The view's name.
+        name: String,
+        /// Its size.
+        size: Size,
+    },
+    /// A view's confidence or normal map does not fit its depth map.
+    #[error("the depth map of {name} is {depth}, but its confidence or normal map is {other}. Give maps of one size")]
+    UnequalMaps {
+        /// The view's name.
+        name: String,
+        /// The depth map's size.
+        depth: Size,
+        /// The other map's.
+        other: Size,
+    },
+    /// Fusion rejected every pixel.
+    #[error("no point survived fusion: {0}. {advice}", advice = .0.advice())]
+    NothingFused(Tally),
+    /// The caller stopped the work.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}

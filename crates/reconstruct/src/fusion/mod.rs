@@ -1,0 +1,264 @@
+//! Joining depth maps into one point cloud, keeping what the views agree on.
+
+mod consensus;
+mod fusibile;
+mod mvsnet;
+mod rows;
+mod rule;
+mod tally;
+mod view;
+
+use fearless_simd::dispatch;
+use glam::{DVec3, Vec3};
+use mvskit_geometry::{Camera, Coordinate, Image, PointCloud, Positions, Progress, Rgb, with_positions};
+use mvskit_scene::neighbours::rank_sources;
+use mvskit_scene::{Scene, View};
+use rayon::prelude::*;
+
+use self::rows::{Harvest, Reference};
+pub use self::rule::{Consensus, Dynamic, Fixed, Fusibile, Rule};
+pub use self::tally::Tally;
+pub use self::view::Grid;
+use self::view::{MapView, Padded, Pair, Transfer};
+use crate::cache::Cache;
+use crate::{Error, Result};
+
+/// Depth maps are kept up to this size, or as many as the views in hand need.
+const CACHE_BYTES: usize = 640 << 20;
+const MAP_BYTES_PER_PIXEL: usize = 8;
+/// The length of the lists in DTU's `pair.txt`.
+const MVSNET_SOURCES: usize = 10;
+const BAND_HEIGHT: usize = 8;
+/// Views that are fused at once, so that decoding their images is shared out too.
+const MAX_BATCH: usize = 4;
+
+/// Loads each view's maps when asked. Nothing is cached.
+pub trait MapSource: Sync {
+    /// z in the unit of the poses. Anything but a finite, positive number means no estimate.
+    fn depth(&self, view: &View) -> mvskit_scene::Result<Image<f32>>;
+
+    /// The confidence map, if there is one, which has the depth map's size.
+    fn confidence(&self, view: &View) -> mvskit_scene::Result<Option<Image<f32>>>;
+
+    /// The normal map, if there is one, which has the depth map's size.
+    fn normal_in_cam(&self, view: &View) -> mvskit_scene::Result<Option<Image<[f32; 3]>>>;
+}
+
+/// Fuses the depth maps of `scene`'s views into a coloured cloud, view by view and row by row.
+///
+/// It has normals under [`Rule::Consensus`], and under [`Rule::Fusibile`] if there are normal maps. An empty
+/// cloud is an error.
+pub fn fuse(
+    scene: &Scene,
+    maps: &dyn MapSource,
+    grid: Grid,
+    rule: &Rule,
+    progress: &dyn Progress,
+) -> Result<(PointCloud, Tally)> {
+    let views = scene.views();
+    if views.len() < 2 {
+        return Err(Error::TooFewViews(views.len()));
+    }
+    progress.stage("Fusing", views.len() as u64);
+    let fusion = Fusion { scene, maps, grid, rule };
+    let largest = views.iter().map(|view| view.camera.intrinsics.size.area()).max().unwrap_or(0);
+    let mut cache = Cache::new(CACHE_BYTES, largest * MAP_BYTES_PER_PIXEL);
+    let load = |index: usize| progress.check().map_err(Error::from).and_then(|()| fusion.load(index));
+    let all: Vec<usize> = (0..views.len()).collect();
+    let (kernel, batch_size) = match rule {
+        Rule::Consensus(rule) => (Kernel::Consensus(*rule), MAX_BATCH),
+        Rule::Fixed(rule) => (Kernel::Mvsnet(rule.into()), MAX_BATCH),
+        Rule::Dynamic(rule) => (Kernel::Mvsnet(rule.into()), MAX_BATCH),
+        Rule::Fusibile(rule) => {
+            cache = Cache::new(views.len(), 1);
+            let loaded = cache.get(&all, load)?;
+            (Kernel::Fusibile(fusibile::State::new(*rule, &loaded.iter().map(AsRef::as_ref).collect::<Vec<_>>())), 1)
+        }
+    };
+
+    let (mut cloud, mut tally) = (empty_cloud(views), Tally::default());
+    for batch in all.chunks(batch_size) {
+        let references = cache.get(batch, load)?;
+        let sources: Vec<_> = batch.iter().zip(&references).map(|(&index, view)| fusion.sources(index, view)).collect();
+        let mut in_use: Vec<usize> = sources.iter().flatten().chain(batch).copied().collect();
+        in_use.sort_unstable();
+        in_use.dedup();
+        let loaded = cache.get(&in_use, load)?;
+        let view = |index: usize| loaded[in_use.partition_point(|&other| other < index)].as_ref();
+        let harvests: Vec<Result<_>> = (batch.par_iter().zip(&sources))
+            .map(|(&index, sources)| {
+                let pairs = sources.iter().map(|&source| Pair::new(&view(index).camera, source, view(source)));
+                Ok(kernel.run(&fusion.reference(index, view(index), pairs.collect())?))
+            })
+            .collect();
+        for (reference, bands) in references.iter().zip(harvests) {
+            if !matches!(rule, Rule::Consensus(_)) && reference.normal_in_world.is_none() {
+                cloud.normals = None;
+            }
+            for band in bands? {
+                tally.add(&Tally { kept: band.points.len() as u64, ..band.tally });
+                append(&mut cloud, &reference.camera, &band);
+            }
+            progress.check()?;
+            progress.advance(1);
+        }
+    }
+    if let Rule::Fusibile(_) = rule {
+        // This rule erases unsure depths on loading, so its rows took them for missing.
+        tally.confidence = cache.get(&all, load)?.iter().map(|view| view.erased).sum();
+        tally.no_depth -= tally.confidence;
+    }
+    if tally.kept == 0 { Err(Error::NothingFused(tally)) } else { Ok((cloud, tally)) }
+}
+
+enum Kernel {
+    Consensus(Consensus),
+    Mvsnet(mvsnet::Filter),
+    Fusibile(fusibile::State),
+}
+
+impl Kernel {
+    fn run(&self, reference: &Reference) -> Vec<Harvest> {
+        let (level, height) = (mvskit_geometry::simd::level(), reference.colours.height());
+        let band = |top: usize| {
+            let mut harvest = Harvest::default();
+            for y in top..height.min(top + BAND_HEIGHT) {
+                match self {
+                    Self::Consensus(rule) => {
+                        dispatch!(level, simd => consensus::fuse_row(simd, rule, reference, y, &mut harvest))
+                    }
+                    Self::Mvsnet(filter) => {
+                        dispatch!(level, simd => mvsnet::fuse_row(simd, filter, reference, y, &mut harvest))
+                    }
+                    Self::Fusibile(state) => {
+                        dispatch!(level, simd => fusibile::fuse_row(simd, state, reference, y, &mut harvest))
+                    }
+                }
+            }
+            harvest
+        };
+        (0..height).into_par_iter().step_by(BAND_HEIGHT).map(band).collect()
+    }
+}
+
+struct Fusion<'a> {
+    scene: &'a Scene,
+    maps: &'a dyn MapSource,
+    grid: Grid,
+    rule: &'a Rule,
+}
+
+impl Fusion<'_> {
+    fn load(&self, index: usize) -> Result<MapView> {
+        let view = &self.scene.views()[index];
+        let mut depth = self.maps.depth(view)?;
+        let size = depth.size();
+        crate::patchmatch::check_size(view, size)?;
+        let camera = self.grid.camera(&view.camera, size);
+        let mut confidence = same_size(view, size, self.maps.confidence(view)?)?;
+        let (mut normal_in_world, mut colour, mut erased) = (None, None, 0);
+        let is_depth = |depth: f32| depth > 0.0 && depth < f32::INFINITY;
+        if let Rule::Fusibile(rule) = self.rule {
+            for (depth, confidence) in
+                depth.pixels_mut().iter_mut().zip(confidence.take().map_or(Vec::new(), Image::into_pixels))
+            {
+                if confidence < rule.min_confidence {
+                    erased += u64::from(is_depth(std::mem::take(depth)));
+                }
+            }
+            let world_from_cam = camera.cam_from_world.inverse().rotation.as_mat3();
+            normal_in_world = same_size(view, size, self.maps.normal_in_cam(view)?)?.map(|normals| {
+                let component =
+                    |axis| normals.pixels().iter().map(move |&normal| world_from_cam.row(axis).dot(normal.into()));
+                [0, 1, 2].map(|axis| Padded::new(size, component(axis)))
+            });
+            let colours = self.colours(view, &camera)?;
+            colour =
+                Some(Padded::new(size, colours.pixels().iter().map(|&[r, g, b]| f32::from_le_bytes([r, g, b, 0]))));
+        }
+        let depth = Padded::new(size, depth.pixels().iter().map(|&depth| if is_depth(depth) { depth } else { 0.0 }));
+        let confidence = confidence.map(|confidence| Padded::new(size, confidence.pixels().iter().copied()));
+        Ok(MapView { camera, depth, confidence, normal_in_world, colour, erased })
+    }
+
+    fn colours(&self, view: &View, map_camera: &Camera) -> Result<Image<Rgb>> {
+        Ok(self.grid.colours(self.scene.image(view)?, &view.camera.intrinsics, &map_camera.intrinsics))
+    }
+
+    fn sources(&self, index: usize, map: &MapView) -> Vec<usize> {
+        let views = self.scene.views();
+        let ranked = |count: usize| {
+            rank_sources(views, index, &map.some_points_in_world())
+                .iter()
+                .take(count)
+                .map(|source| source.index)
+                .collect()
+        };
+        match *self.rule {
+            Rule::Consensus(rule) => ranked(rule.sources),
+            Rule::Fixed(Fixed { sources, .. }) | Rule::Dynamic(Dynamic { sources, .. }) => {
+                let ids = &views[index].neighbour_ids;
+                let listed = ids.iter().filter_map(|id| views.binary_search_by_key(id, |view| view.id).ok());
+                if ids.is_empty() {
+                    ranked(sources.unwrap_or(MVSNET_SOURCES))
+                } else {
+                    listed.take(sources.unwrap_or(usize::MAX)).collect()
+                }
+            }
+            Rule::Fusibile(_) => (0..views.len()).filter(|&other| other != index).collect(),
+        }
+    }
+
+    fn reference<'v>(&self, index: usize, map: &'v MapView, sources: Vec<Pair<'v>>) -> Result<Reference<'v>> {
+        let (view, size) = (&self.scene.views()[index], map.camera.intrinsics.size);
+        let normal_in_cam = match self.rule {
+            Rule::Consensus(_) => Some(
+                same_size(view, size, self.maps.normal_in_cam(view)?)?
+                    .unwrap_or_else(|| consensus::normals_in_cam(map)),
+            ),
+            _ => None,
+        };
+        let colours = if map.colour.is_some() { Image::filled(size, [0; 3]) } else { self.colours(view, &map.camera)? };
+        Ok(Reference {
+            index,
+            view: map,
+            sources,
+            to_points: Transfer::to_points(&map.camera, &map.camera),
+            colours,
+            normal_in_cam,
+        })
+    }
+}
+
+fn same_size<P>(view: &View, depth: mvskit_geometry::Size, map: Option<Image<P>>) -> Result<Option<Image<P>>> {
+    match map {
+        Some(map) if map.size() != depth => {
+            Err(Error::UnequalMaps { name: view.name.clone(), depth, other: map.size() })
+        }
+        map => Ok(map),
+    }
+}
+
+/// In single precision, unless the cameras are so far from the origin that it would show, as in map coordinates.
+fn empty_cloud(views: &[View]) -> PointCloud {
+    let centres = || views.iter().map(|view| view.camera.centre_in_world());
+    let (low, high) = (centres().fold(DVec3::MAX, DVec3::min), centres().fold(DVec3::MIN, DVec3::max));
+    let is_far = low.abs().max_element() > 100.0 * low.distance(high);
+    let positions = if is_far { Positions::F64(Vec::new()) } else { Positions::F32(Vec::new()) };
+    PointCloud { positions, normals: Some(Vec::new()), colors: Some(Vec::new()) }
+}
+
+fn append(cloud: &mut PointCloud, camera: &Camera, harvest: &Harvest) {
+    let world_from_cam = camera.cam_from_world.inverse();
+    let in_world = harvest.points.iter().map(|point| (world_from_cam * point.position_in_cam.as_dvec3()).to_array());
+    with_positions!(&mut cloud.positions, points => points.extend(in_world.map(narrowed)));
+    let rotation = world_from_cam.rotation.as_mat3();
+    if let Some(normals) = &mut cloud.normals {
+        normals.extend(harvest.points.iter().map(|point| Vec3::to_array(&(rotation * point.normal_in_cam))));
+    }
+    cloud.colors.get_or_insert_default().extend(harvest.points.iter().map(|point| point.colour));
+}
+
+fn narrowed<C: Coordinate>(point: [f64; 3]) -> [C; 3] {
+    point.map(C::from_f64)
+}

@@ -1,0 +1,81 @@
+//! Vectors of sixteen neighbouring pixels, on any instruction set.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
+
+pub(crate) const LANES: usize = 16;
+
+pub(crate) type Floats<S> = f32x16<S>;
+pub(crate) type Words<S> = u32x16<S>;
+pub(crate) type Mask<S> = mask32x16<S>;
+
+#[inline(always)]
+pub(crate) fn splat<S: Simd>(simd: S, value: f32) -> Floats<S> {
+    Floats::splat(simd, value)
+}
+
+/// `first`, `first + 1` and so on.
+#[inline(always)]
+pub(crate) fn counting_from<S: Simd>(simd: S, first: usize) -> Floats<S> {
+    Floats::from_fn(simd, |lane| lane as f32) + first as f32
+}
+
+/// The values where `mask` is set, and zero elsewhere.
+#[inline(always)]
+pub(crate) fn only<S: Simd>(mask: Mask<S>, values: Floats<S>) -> Floats<S> {
+    mask.select(values, splat(values.simd, 0.0))
+}
+
+/// Rounds towards zero. Negative values wrap, and values past `i32` give an arbitrary result.
+#[inline(always)]
+pub(crate) fn to_words<S: Simd>(values: Floats<S>) -> Words<S> {
+    values.to_int::<i32x16<S>>().bitcast()
+}
+
+/// The inverse of [`to_words`].
+#[inline(always)]
+pub(crate) fn to_floats<S: Simd>(words: Words<S>) -> Floats<S> {
+    words.bitcast::<i32x16<S>>().to_float()
+}
+
+/// `table[index]` in each lane. An index past the end reads the last entry.
+#[inline(always)]
+pub(crate) fn gather<S: Simd>(table: &[f32], indices: Words<S>) -> Floats<S> {
+    let last = table.len().checked_sub(1).expect("the table has entries");
+    let indices = indices.min(u32::try_from(last).unwrap_or(u32::MAX));
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = indices.simd.level().as_avx512()
+        && i32::try_from(last).is_ok()
+    {
+        use std::arch::x86_64::{__m512, __m512i, _mm512_i32gather_ps};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn gather_avx512(_avx512: Avx512, table: &[f32], indices: __m512i) -> __m512 {
+                // SAFETY: the one caller has clamped the indices to the table, and they are not negative.
+                unsafe { _mm512_i32gather_ps::<4>(indices, table.as_ptr()) }
+            }
+        );
+        return gather_avx512(avx512, table, indices.into()).simd_into(indices.simd);
+    }
+    // SAFETY: the indices were clamped to the table.
+    Floats::from_fn(indices.simd, |lane| unsafe { *table.get_unchecked(indices[lane] as usize) })
+}
+
+/// The lanes that are set in `mask`, lowest first.
+#[inline(always)]
+pub(crate) fn set_lanes<S: Simd>(mask: Mask<S>) -> SetLanes {
+    SetLanes(mask.to_bitmask() as u32)
+}
+
+pub(crate) struct SetLanes(u32);
+
+impl Iterator for SetLanes {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let lane = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LANES);
+        self.0 &= self.0.wrapping_sub(1);
+        lane
+    }
+}

@@ -1,0 +1,13 @@
+//! From calibrated photographs to surfaces.
+//!
+//! [`patchmatch`] gives each view a depth map, and [`fusion`] joins anyone's depth maps into a point cloud.
+
+mod cache;
+mod error;
+pub mod fusion;
+mod lanes;
+mod maps;
+pub mod patchmatch;
+
+pub use error::{Error, Result};
+pub use maps::DepthMaps;

@@ -1,0 +1,220 @@
+//! The kernel for processors: one source for AVX-512, AVX2, SSE and NEON.
+//!
+//! Each pass reads one field and writes another in bands of fixed height, so threads do not change the result.
+
+mod atlas;
+mod cost;
+mod measure;
+mod search;
+mod smooth;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use mvskit_geometry::{Cancelled, Progress};
+use rayon::prelude::*;
+
+use self::atlas::Atlas;
+use super::field::{Band, DISPARITY, Field, Row, Rows, SLOPE_X, SLOPE_Y};
+use super::model;
+use super::problem::{MAX_SOURCES, Problem, Step};
+use crate::lanes::{Floats, Mask, only};
+
+/// A plane travels through a whole band in one search. Bands differ by direction, so that no seam is fixed.
+const DOWNWARD_BAND: usize = 40;
+const UPWARD_BAND: usize = 29;
+const PLAIN_BAND: usize = 16;
+/// The guide's channel that is 1 on the foreground. The three before it are the colour.
+const FOREGROUND: usize = 3;
+
+/// Runs `steps` on `field`.
+pub(super) fn solve(
+    problem: &Problem,
+    mut field: Field,
+    steps: &[Step],
+    progress: &dyn Progress,
+) -> Result<Field, Cancelled> {
+    // The atlas's layout must suit the level that runs, which a build for one processor may raise.
+    let level = dispatch!(mvskit_geometry::simd::level(), simd => simd.level());
+    let context = Context::new(level, problem);
+    let mut next = Field::zeroed(field.size());
+    for (number, &step) in steps.iter().enumerate() {
+        let band_height = match step {
+            Step::Search { downwards: true, .. } => DOWNWARD_BAND,
+            Step::Search { downwards: false, .. } => UPWARD_BAND,
+            _ => PLAIN_BAND,
+        };
+        next.bands_mut(band_height).with_max_len(1).try_for_each(|mut band| {
+            run_step(level, &context, step, number as u32, &field, &mut band);
+            progress.check()
+        })?;
+        std::mem::swap(&mut field, &mut next);
+    }
+    Ok(field)
+}
+
+fn run_step(level: Level, context: &Context, step: Step, number: u32, before: &Field, band: &mut Band) {
+    band.rows().for_each(|y| band.row_mut(y).clear());
+    match step {
+        Step::Search { downwards, exhaustive } => {
+            let pass = search::Pass { context, before, downwards, exhaustive, number };
+            dispatch!(level, simd => pass.run(simd, band));
+        }
+        Step::Measure => dispatch!(level, simd => measure::run(simd, context, before, band)),
+        Step::Smooth { stride } => dispatch!(level, simd => smooth::run(simd, context, before, stride, band)),
+    }
+}
+
+/// A [`Problem`], laid out for vectors.
+struct Context<'a> {
+    problem: &'a Problem<'a>,
+    /// The reference's three channels, then the sources.
+    atlas: Atlas,
+    guide: Rows<4>,
+    table: SourceTable,
+    /// The sources' earlier results one after another, each with a spare row and column.
+    earlier_disparities: Vec<f32>,
+    has_earlier: bool,
+    /// [`model::BEST_VIEWS`], or fewer if there are few sources.
+    best_views: usize,
+}
+
+type Column = [f32; MAX_SOURCES];
+
+/// One column for each property of the sources, so that a shuffle gives each lane its own source's.
+#[derive(Default)]
+struct SourceTable {
+    /// By column of the matrix, then by row.
+    at_infinity: [[Column; 3]; 3],
+    epipole: [Column; 3],
+    size: [Column; 2],
+    /// The least area of a warped pixel, which allows for a source of lower resolution.
+    min_area: Column,
+    px_per_disparity: Column,
+    earlier_scale: Column,
+    /// These three hold the bits of integers.
+    top: Column,
+    earlier_first: Column,
+    earlier_width: Column,
+}
+
+impl<'a> Context<'a> {
+    fn new(level: Level, problem: &'a Problem) -> Self {
+        let reference = problem.reference;
+        let images: Vec<_> =
+            reference.channels.iter().chain(problem.sources.iter().map(|source| source.grey)).collect();
+        let atlas = Atlas::new(level, &images);
+        let guide = Rows::from_fn(reference.size(), |x, y| {
+            let [grey, red, blue] = reference.colour(x, y).map(f32::from);
+            [grey, red, blue, reference.foreground[(x, y)].into()]
+        });
+        let (mut table, mut earlier_disparities) = (SourceTable::default(), Vec::new());
+        let bits = |integer: usize| f32::from_bits(integer as u32);
+        for (view, source) in problem.sources.iter().enumerate() {
+            for axis in 0..3 {
+                (0..3).for_each(|column| table.at_infinity[column][axis][view] = source.at_infinity.col(column)[axis]);
+                table.epipole[axis][view] = source.epipole[axis];
+            }
+            table.size[0][view] = source.grey.width() as f32;
+            table.size[1][view] = source.grey.height() as f32;
+            table.min_area[view] = source.at_infinity.determinant().min(1.0) * model::AREA_CHANGE[0];
+            table.px_per_disparity[view] = source.px_per_disparity;
+            table.top[view] = bits(atlas.tops[reference.channels.len() + view]);
+            let earlier = &source.earlier_disparity;
+            table.earlier_scale[view] = source.earlier_scale;
+            table.earlier_first[view] = bits(earlier_disparities.len());
+            table.earlier_width[view] = bits(earlier.width() + 1);
+            for y in 0..=earlier.height() {
+                let row = earlier.row(y.min(earlier.height() - 1));
+                earlier_disparities.extend_from_slice(row);
+                earlier_disparities.extend(row.last());
+            }
+        }
+        let has_earlier = problem.sources.iter().any(|source| source.earlier_scale > 0.0);
+        let best_views = model::BEST_VIEWS.min(problem.sources.len().div_ceil(2));
+        Self { problem, atlas, guide, table, earlier_disparities, has_earlier, best_views }
+    }
+
+    #[inline(always)]
+    fn foreground<S: Simd>(&self, simd: S, x: isize, y: isize) -> Mask<S> {
+        self.guide.row(y).load(simd, FOREGROUND, x).simd_gt(0.0)
+    }
+
+    /// 1 where two runs of pixels have the same colour, falling to 0 where they differ by `reach`.
+    #[inline(always)]
+    fn likeness<S: Simd>(
+        &self,
+        simd: S,
+        (x, y): (isize, isize),
+        (right, down): (isize, isize),
+        reach: f32,
+    ) -> Floats<S> {
+        let (own, other) = (self.guide.row(y), self.guide.row(y + down));
+        let mut distance = Floats::splat(simd, 0.0);
+        for channel in 0..FOREGROUND {
+            distance += (own.load(simd, channel, x) - other.load(simd, channel, x + right)).abs();
+        }
+        (1.0 - distance * (1.0 / reach)).max(0.0)
+    }
+
+    /// The planes that are in front of the camera, and not seen edge-on.
+    #[inline(always)]
+    fn is_plausible<S: Simd>(&self, plane: &Plane<S>) -> Mask<S> {
+        let steepest = plane.disparity * (model::MAX_SLANT / self.problem.focal_px);
+        plane.disparity.simd_gt(self.problem.min_disparity / 16.0)
+            & plane.disparity.simd_lt(self.problem.max_disparity * 4.0)
+            & (plane.slope_x * plane.slope_x + plane.slope_y * plane.slope_y).simd_lt(steepest * steepest)
+    }
+}
+
+/// Disparity as a linear function around each of sixteen pixels.
+#[derive(Clone, Copy)]
+struct Plane<S: Simd> {
+    disparity: Floats<S>,
+    slope_x: Floats<S>,
+    slope_y: Floats<S>,
+}
+
+impl<S: Simd> Plane<S> {
+    #[inline(always)]
+    fn load(simd: S, row: Row<&[f32]>, x: isize) -> Self {
+        Self {
+            disparity: row.load(simd, DISPARITY, x),
+            slope_x: row.load(simd, SLOPE_X, x),
+            slope_y: row.load(simd, SLOPE_Y, x),
+        }
+    }
+
+    /// Stores the planes where `keep` is set, and no estimate elsewhere.
+    #[inline(always)]
+    fn store(&self, row: &mut Row<&mut [f32]>, x: isize, keep: Mask<S>) {
+        row.store(DISPARITY, x, only(keep, self.disparity));
+        row.store(SLOPE_X, x, only(keep, self.slope_x));
+        row.store(SLOPE_Y, x, only(keep, self.slope_y));
+    }
+
+    #[inline(always)]
+    fn exists(&self) -> Mask<S> {
+        self.disparity.simd_gt(0.0)
+    }
+
+    /// The disparity at an offset from the pixel.
+    #[inline(always)]
+    fn at(&self, right: f32, down: f32) -> Floats<S> {
+        self.disparity + self.slope_x * right + self.slope_y * down
+    }
+
+    #[inline(always)]
+    fn with_disparity(&self, disparity: Floats<S>) -> Self {
+        Self { disparity, ..*self }
+    }
+
+    /// `self` where `mask` is set, and `other` elsewhere.
+    #[inline(always)]
+    fn or(&self, mask: Mask<S>, other: &Self) -> Self {
+        Self {
+            disparity: mask.select(self.disparity, other.disparity),
+            slope_x: mask.select(self.slope_x, other.slope_x),
+            slope_y: mask.select(self.slope_y, other.slope_y),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Per-pixel values, laid out so that sixteen neighbours are one load.
+
+use fearless_simd::prelude::*;
+use mvskit_geometry::Size;
+use rayon::prelude::*;
+
+use crate::lanes::{Floats, LANES};
+
+/// How far beside a row a load may reach. The margin holds zeros.
+pub(super) const MARGIN: usize = 32;
+
+/// One slanted plane for each pixel, with what is known of its quality.
+///
+/// Disparity is inverse depth, scaled so that a step of 1 moves the match by about a pixel in a typical
+/// source view. It is linear in the pixel's coordinates on any plane, and 0 where there is no estimate.
+pub(super) type Field = Rows<6>;
+pub(super) const DISPARITY: usize = 0;
+pub(super) const SLOPE_X: usize = 1;
+pub(super) const SLOPE_Y: usize = 2;
+/// The matching cost in the best views.
+pub(super) const COST: usize = 3;
+/// The estimated variance of the disparity.
+pub(super) const VARIANCE: usize = 4;
+/// The bits hold the numbers of the best source views, four bits each and best lowest.
+pub(super) const VIEWS: usize = 5;
+
+/// `CHANNELS` images of one size, stored row by row and within a row channel by channel.
+#[derive(Clone)]
+pub(super) struct Rows<const CHANNELS: usize> {
+    size: Size,
+    /// Ends with a row of zeros, which stands for every row outside the image.
+    values: Vec<f32>,
+}
+
+impl<const CHANNELS: usize> Rows<CHANNELS> {
+    pub fn zeroed(size: Size) -> Self {
+        Self { size, values: vec![0.0; Self::value_count(size)] }
+    }
+
+    pub fn from_fn(size: Size, pixel: impl Fn(usize, usize) -> [f32; CHANNELS] + Sync) -> Self {
+        let mut rows = Self::zeroed(size);
+        rows.bands_mut(8).for_each(|mut band| {
+            for y in band.rows() {
+                let row = band.row_mut(y);
+                for x in 0..size.width {
+                    for (channel, value) in pixel(x, y).into_iter().enumerate() {
+                        row.values[channel * row.stride + MARGIN + x] = value;
+                    }
+                }
+            }
+        });
+        rows
+    }
+
+    /// The inverse of [`Self::values`], or `None` if their number is wrong for `size`.
+    pub fn from_values(size: Size, values: Vec<f32>) -> Option<Self> {
+        (values.len() == Self::value_count(size)).then_some(Self { size, values })
+    }
+
+    fn value_count(size: Size) -> usize {
+        (size.height + 1) * CHANNELS * stride(size)
+    }
+
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    #[inline(always)]
+    pub fn pixel(&self, x: usize, y: usize) -> [f32; CHANNELS] {
+        let row = self.row(y as isize);
+        std::array::from_fn(|channel| row.values[channel * row.stride + MARGIN + x])
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: isize) -> Row<&[f32]> {
+        let stride = stride(self.size);
+        let start = (y as usize).min(self.size.height) * CHANNELS * stride;
+        Row { values: &self.values[start..][..CHANNELS * stride], stride }
+    }
+
+    /// Bands of `height` rows, to be written in parallel.
+    pub fn bands_mut(&mut self, height: usize) -> impl IndexedParallelIterator<Item = Band<'_>> {
+        let stride = stride(self.size);
+        let row_length = CHANNELS * stride;
+        let bands = self.values[..self.size.height * row_length].par_chunks_mut(height * row_length);
+        bands.enumerate().map(move |(index, values)| Band { top: index * height, values, stride, row_length })
+    }
+}
+
+#[inline(always)]
+fn stride(size: Size) -> usize {
+    size.width.next_multiple_of(LANES) + 2 * MARGIN
+}
+
+/// Consecutive rows of a [`Rows`].
+pub(super) struct Band<'a> {
+    top: usize,
+    values: &'a mut [f32],
+    stride: usize,
+    row_length: usize,
+}
+
+impl Band<'_> {
+    pub fn rows(&self) -> std::ops::Range<usize> {
+        self.top..self.top + self.values.len() / self.row_length
+    }
+
+    /// Row `y` of the image, if it is in this band.
+    #[inline(always)]
+    pub fn row(&self, y: isize) -> Option<Row<&[f32]>> {
+        let start = (y as usize).checked_sub(self.top)?.checked_mul(self.row_length)?;
+        Some(Row { values: self.values.get(start..)?.get(..self.row_length)?, stride: self.stride })
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, y: usize) -> Row<&mut [f32]> {
+        Row { values: &mut self.values[(y - self.top) * self.row_length..][..self.row_length], stride: self.stride }
+    }
+}
+
+/// All channels of one row.
+#[derive(Clone, Copy)]
+pub(super) struct Row<V> {
+    values: V,
+    stride: usize,
+}
+
+impl Row<&[f32]> {
+    #[inline(always)]
+    pub fn load<S: Simd>(self, simd: S, channel: usize, x: isize) -> Floats<S> {
+        Floats::from_slice(simd, &self.values[(channel * self.stride + MARGIN).wrapping_add_signed(x)..][..LANES])
+    }
+}
+
+impl Row<&mut [f32]> {
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, channel: usize, x: isize, values: Floats<S>) {
+        values.store_slice(&mut self.values[(channel * self.stride + MARGIN).wrapping_add_signed(x)..][..LANES]);
+    }
+
+    pub fn clear(&mut self) {
+        self.values.fill(0.0);
+    }
+}

@@ -1,0 +1,5 @@
+//! Matching and fusion on a scene whose geometry is known exactly.
+
+mod fusion;
+mod matching;
+mod stage;
