@@ -24,8 +24,7 @@ import measure
 import numpy as np
 from numpy.typing import NDArray
 
-JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-REPEATS = 3
+JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
 
 
 @dataclass
@@ -87,9 +86,9 @@ def bare_seconds(job: Job, output: Path, results: list[Path]) -> float:
     return time.perf_counter() - start
 
 
-def time_job(binary: Path, job: Job, work: Path) -> list[str]:
+def time_job(binary: Path, job: Job, work: Path, repeats: int) -> list[str]:
     ours, theirs, bare = [], [], []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         shutil.rmtree(work, ignore_errors=True)
         flags = ["--to", job.to, "--scale", job.scale, "--images", job.extension]
         ours.append(measure.run(binary, "convert", job.source, *flags, "-o", work / "ours"))
@@ -102,8 +101,8 @@ def time_job(binary: Path, job: Job, work: Path) -> list[str]:
     best, peer = (min(runs, key=lambda run: run.wall_s) for runs in (ours, theirs))
     return [
         job.name,
-        f"{best.wall_s:.2f} s, {best.peak_mb:.0f} MB",
-        f"{peer.wall_s:.2f} s, {peer.peak_mb:.0f} MB",
+        f"{best.wall_s:.2f} s",
+        f"{peer.wall_s:.2f} s",
         f"{min(bare):.2f} s",
         f"{peer.wall_s / best.wall_s:.1f}x",
         f"{best.wall_s / min(bare):.2f}",
@@ -138,6 +137,7 @@ def main() -> None:
         return script(Path(sys.argv[2]), Path(sys.argv[3]), float(sys.argv[4]), sys.argv[5])
     parser = measure.parser(__doc__)
     parser.add_argument("dtu", type=Path)
+    parser.add_argument("--repeats", type=int, default=2, help="the fastest run counts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
@@ -150,11 +150,11 @@ def main() -> None:
             Job("As given to COLMAP (JPEG), half size", arguments.dtu, "colmap", 0.5, "jpg"),
         ]
         header = ["Job", "mvskit", "Script", "Bare", "Script / mvskit", "mvskit / bare", "Mean grey difference"]
-        measure.print_table(header, [time_job(arguments.mvskit, job, work / "out") for job in jobs])
+        measure.print_table(header, [time_job(arguments.mvskit, job, work / "out", arguments.repeats) for job in jobs])
         print()
         for sequences, frames in [(120, 100), (1, 12000)]:
             run = measure.median_run(arguments.mvskit, "info", large_tree(work / f"tree{sequences}", sequences, frames))
-            print(f"info on {sequences} x {frames} frames: {run.wall_s:.2f} s, {run.peak_mb:.0f} MB")
+            print(f"info on {sequences} x {frames} frames: {run.wall_s:.2f} s")
 
 
 if __name__ == "__main__":

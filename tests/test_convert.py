@@ -2,13 +2,14 @@
 
 import itertools
 import json
+import subprocess
 
 import cv2
 import numpy as np
 import pycolmap
 import pytest
 import scipy.io
-from scene_files import project, projections, read_cam, split, write_cam
+from scene_files import BINARY, project, projections, read_cam, split, write_cam
 
 LAYOUTS = ["mvsnet", "idr", "colmap", "nerfstudio"]
 K = np.array([[210.0, 0, 83.2], [0, 205, 57.9], [0, 0, 1]])
@@ -230,3 +231,20 @@ def test_nerfstudio_gets_depth_in_its_default_unit(mvskit, source, tmp_path):
     mvskit("convert", source, "--to", "nerfstudio", "-o", tmp_path / "out")
     frame = json.loads((tmp_path / "out/transforms.json").read_text())["frames"][0]
     np.testing.assert_allclose(np.load(tmp_path / "out" / frame["depth_file_path"]) * 1e-3, 600, rtol=1e-6)
+
+
+def test_skew_is_drawn_out_for_a_layout_that_cannot_hold_it(mvskit, source, tmp_path):
+    cv2.imwrite(str(source / "images/00000000.png"), RAMP)
+    write_cam(source / "cams/00000000_cam.txt", K + [[0, 20, 0], [0, 0, 0], [0, 0, 0]], pose_of(0), [425, 2.5])
+    assert "skew" in mvskit("convert", source, "--to", "colmap", "-o", tmp_path / "out")["notes"][0]
+    x, y = RAMP.reshape(-1, 3)[:, :2].T
+    assert_ramp_was_sampled_at(tmp_path / "out/images/00000000.png", np.c_[x + 20 * (y - K[1, 2]) / K[1, 1], y])
+
+
+def test_a_damaged_image_is_named_and_nothing_is_left(source, tmp_path):
+    damaged = source / "images/00000003.png"
+    damaged.write_bytes(damaged.read_bytes()[:200])
+    done = subprocess.run(
+        [BINARY, "convert", source, "--to", "mvsnet", "-o", tmp_path / "out"], capture_output=True, text=True
+    )
+    assert done.returncode == 1 and str(damaged) in done.stderr and not (tmp_path / "out").exists()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mvskit_io::layout::{self, Layout, OpenOptions};
-use mvskit_scene::check::{self as tests, Check, Verdict};
+use mvskit_scene::check::{self as tests, Check, Fault, Verdict};
 use serde::Serialize;
 
 use crate::{Progress, Result};
@@ -27,8 +27,19 @@ pub fn check(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Res
     let options = OpenOptions { allow_projective: true, all_cameras: false, ..options.clone() };
     let opened = layout::open(path, &options, progress)?;
     let has_images = opened.files.values().all(|files| files.image.is_some());
-    let check =
-        if has_images { tests::check(&opened.scene, progress)? } else { tests::check_cameras(opened.scene.views()) };
+    let of_cameras = tests::check_cameras(opened.scene.views());
+    // A pair's depths are computed from its K, so they would vouch for any K.
+    let is_decided = opened.layout == Layout::Middlebury2014 && of_cameras.verdict == Verdict::Disagree;
+    let mut check = if has_images && !is_decided { tests::check(&opened.scene, progress)? } else { of_cameras };
+    for finding in &mut check.findings {
+        match (finding.fault, options.k_size, options.depth_scale) {
+            (Fault::IntrinsicsSize, Some(given), _) => {
+                finding.message += &format!(". That is after --k-size {given}; try without it")
+            }
+            (Fault::DepthUnit, _, Some(given)) => finding.message += &format!(" times the {given} that was given"),
+            _ => {}
+        }
+    }
     if check.verdict == Verdict::Untested {
         let lack =
             if has_images { "no two views have the texture, overlap and parallax" } else { "there are no images" };

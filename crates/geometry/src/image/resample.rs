@@ -1,8 +1,15 @@
 //! Changing an image's size. The outer edges stay where they are, as in `Intrinsics::resized`.
 
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+use glam::Vec4;
 use rayon::prelude::*;
 
 use super::{Image, Rgb, Size};
+use crate::simd;
+
+const ROWS_PER_TASK: usize = 64;
+const LANES: usize = 4;
 
 /// Four depths are interpolated only if they are within this ratio: beyond it they lie on different surfaces.
 const SAME_SURFACE_RATIO: f32 = 1.03;
@@ -44,30 +51,59 @@ fn resample<const N: usize>(image: &Image<[u8; N]>, size: Size) -> Image<[u8; N]
         return resized;
     }
     let (across, down) = (Taps::new(image.width(), size.width), Taps::new(image.height(), size.height));
-    let blank_row = || vec![0.0f32; image.width() * N + 4];
-    resized.pixels.par_chunks_mut(size.width).enumerate().with_min_len(32).for_each_init(
-        blank_row,
-        |sums, (y, row)| {
-            let (first, weights) = down.of(y);
-            sums.fill(0.0);
-            for (source, &weight) in (first..).zip(weights) {
-                for (sum, &value) in sums.iter_mut().zip(image.row(source).as_flattened()) {
-                    *sum += weight * f32::from(value);
-                }
-            }
-            for ((pixel, &first), weights) in row.iter_mut().zip(&across.firsts).zip(across.weights.chunks(across.span))
-            {
-                // Four lanes, whatever N is, make one vector operation.
-                let mut total = [0.5f32; 4];
-                for (source, &weight) in (first..).zip(weights) {
-                    let lanes = &sums[source * N..][..4];
-                    total = std::array::from_fn(|lane| total[lane] + weight * lanes[lane]);
-                }
-                *pixel = std::array::from_fn(|channel| total[channel] as u8);
-            }
-        },
-    );
+    resized.pixels.par_chunks_mut(ROWS_PER_TASK * size.width).enumerate().for_each(|(task, rows)| {
+        dispatch!(simd::level(), simd => resample_rows(simd, image, &across, &down, task * ROWS_PER_TASK, rows));
+    });
     resized
+}
+
+/// Written for the compiler to vectorise. No operation is fused, so every instruction set gives the same bytes.
+#[simd]
+fn resample_rows<S: Simd, const N: usize>(
+    _simd: S,
+    image: &Image<[u8; N]>,
+    across: &Taps,
+    down: &Taps,
+    top: usize,
+    rows: &mut [[u8; N]],
+) {
+    let width = across.firsts.len();
+    let (mut tall, mut narrow) = (vec![0.0f32; image.width() * N + LANES], vec![0.0f32; width * N + LANES]);
+    for (y, row) in (top..).zip(rows.chunks_mut(width)) {
+        let (first, weights) = down.of(y);
+        for (sum, &value) in tall.iter_mut().zip(image.row(first).as_flattened()) {
+            *sum = weights[0] * f32::from(value);
+        }
+        for (source, &weight) in (first..).zip(weights).skip(1) {
+            for (sum, &value) in tall.iter_mut().zip(image.row(source).as_flattened()) {
+                *sum += weight * f32::from(value);
+            }
+        }
+        // A span that is known when compiling unrolls.
+        match across.span {
+            2 => narrow_row::<N>(&tall, across, 2, &mut narrow),
+            3 => narrow_row::<N>(&tall, across, 3, &mut narrow),
+            4 => narrow_row::<N>(&tall, across, 4, &mut narrow),
+            span => narrow_row::<N>(&tall, across, span, &mut narrow),
+        }
+        for (value, sum) in row.as_flattened_mut().iter_mut().zip(&narrow) {
+            // Adding 2^23 rounds the sum into the lowest bits.
+            *value = (sum + 8_388_608.0).to_bits() as u8;
+        }
+    }
+}
+
+/// Each pixel takes one vector, whose spare lanes the next pixel overwrites.
+#[inline(always)]
+fn narrow_row<const N: usize>(tall: &[f32], across: &Taps, span: usize, narrow: &mut [f32]) {
+    for (x, (&first, weights)) in across.firsts.iter().zip(across.weights.chunks_exact(span)).enumerate() {
+        let window = &tall[first * N..][..(span - 1) * N + LANES];
+        let mut total = Vec4::ZERO;
+        for (tap, &weight) in weights.iter().enumerate() {
+            total += weight * Vec4::from_slice(&window[tap * N..]);
+        }
+        total.write_to_slice(&mut narrow[x * N..]);
+    }
 }
 
 impl Image<Rgb> {

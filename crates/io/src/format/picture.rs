@@ -111,14 +111,15 @@ pub fn write_png<P: PngPixel>(path: &Path, image: &Image<P>) -> Result<()> {
     })
 }
 
-/// Writes a JPEG of `quality` 1 to 100, with colour at full resolution.
+/// Writes a JPEG of `quality` 1 to 100, with colour at half resolution as OpenCV does.
 pub fn write_jpeg(path: &Path, image: &Image<Rgb>, quality: u8) -> Result<()> {
     let (Ok(width), Ok(height)) = (image.width().try_into(), image.height().try_into()) else {
         return Err(Error::invalid(path, format!("JPEG cannot hold {} pixels", image.size()), "Write PNG instead"));
     };
     write_atomically(path, |out| {
         let mut encoder = jpeg_encoder::Encoder::new(out, quality);
-        encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_4_4);
+        encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
+        encoder.set_chroma_subsampling_method(jpeg_encoder::ChromaSubsamplingMethod::Average);
         encoder
             .encode(image.pixels().as_flattened(), width, height, jpeg_encoder::ColorType::Rgb)
             .map_err(std::io::Error::other)

@@ -10,7 +10,7 @@ use mvskit_scene::{DepthRange, Scene, View};
 use rayon::prelude::*;
 
 use super::folder::{Folder, file_name, id_ranges, some_of};
-use super::source::{FileSource, Recipe};
+use super::source::{DepthCoding, FileSource, Recipe};
 use super::{Found, OpenOptions, Opened, ViewFiles, colmap, dtu_copies};
 use crate::format::picture;
 use crate::{Error, Result};
@@ -219,7 +219,12 @@ impl<'a> Reading<'a> {
         let (mut views, mut recipes) = (Vec::new(), BTreeMap::new());
         for frame in frames {
             let camera = frame.camera(self.options.k_size)?;
-            let Frame { id, name, depth_range, mut neighbour_ids, recipe, .. } = frame;
+            let Frame { id, name, depth_range, mut neighbour_ids, mut recipe, k, .. } = frame;
+            if let DepthCoding::Disparity { focal_times_baseline, offset_px, .. } = &mut recipe.depth_coding {
+                // Disparities are in the image's pixels, so they follow K through --k-size.
+                let zoom = camera.intrinsics.focal_px.x / k.x_axis.x;
+                (*focal_times_baseline, *offset_px) = (*focal_times_baseline * zoom, *offset_px * zoom);
+            }
             neighbour_ids.retain(|other| *other != id && ids.contains(other));
             views.push(View { id, name, camera, depth_range, neighbour_ids });
             recipes.insert(id, recipe);

@@ -1,5 +1,6 @@
 //! Finding the scenes at or below a path.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::Progress;
@@ -76,6 +77,9 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
         let fix = "Give the folder that holds the images and their cameras, or one up to five levels above it";
         return Err(Error::invalid(path, cause, fix));
     }
+    if !matches!(options.scan, Some(Scan::Name(_))) {
+        drop_second_copies(&mut found);
+    }
     found.sort_by_cached_key(|scene| (scene.folder.parent().map(Path::to_owned), scene.scan));
     let Some(scan) = &options.scan else { return Ok(found) };
     // A lone scene whose name has no number, such as a converted copy, cannot contradict one.
@@ -85,7 +89,25 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
         return Err(Error::invalid(path, format!("scan {scan} is not here"), fix));
     }
     found.retain(|scene| unnumbered || scene.is(scan));
+    let is_whole_name = |scene: &Found| matches!(scan, Scan::Name(name) if scene.name.eq_ignore_ascii_case(name));
+    if found.iter().any(is_whole_name) {
+        found.retain(is_whole_name);
+    }
+    drop_second_copies(&mut found);
     Ok(found)
+}
+
+/// The official release has every scan as Cleaned and as Rectified, and SampleSet repeats two of them.
+fn drop_second_copies(found: &mut Vec<Found>) {
+    let rank = |scene: &Found| {
+        let is_under = |folder: &str| scene.name.split('/').any(|part| part.eq_ignore_ascii_case(folder));
+        (scene.layout == Layout::Dtu).then(|| (is_under("Cleaned"), is_under("SampleSet")))
+    };
+    let ranks: BTreeSet<_> = found.iter().filter_map(|scene| Some((scene.scan?, rank(scene)?))).collect();
+    found.retain(|scene| match scene.scan.zip(rank(scene)) {
+        Some((scan, rank)) => ranks.range((scan, (false, false))..(scan, rank)).next().is_none(),
+        None => true,
+    });
 }
 
 /// DTU's calibration, or a folder of MVSNet's `cam.txt` files. Beside images they are part of a scene, not one.
@@ -137,11 +159,7 @@ impl Search {
         if !layouts.is_empty() || levels_left == 0 {
             return Ok(());
         }
-        for (lower_name, path) in folder.folders() {
-            // The official release has each scan twice, and only the rectified images fit the pinhole cameras as is.
-            if lower_name == "cleaned" && folder.has_folder("rectified") {
-                continue;
-            }
+        for (_, path) in folder.folders() {
             self.folders_left = self.folders_left.checked_sub(1).ok_or_else(|| {
                 Error::invalid(&folder.path, "over 100,000 folders were searched", "Give the data set's own folder")
             })?;

@@ -76,15 +76,15 @@ impl Lookup<'_> {
         }
         let is_fisheye = self.value("is_fisheye").is_some_and(|value| value == true);
         let default = if is_fisheye { "OPENCV_FISHEYE" } else { "OPENCV" };
-        match self.value("camera_model").and_then(|model| model.as_str()).unwrap_or(default) {
+        let model = self.value("camera_model").and_then(|model| model.as_str()).unwrap_or(default);
+        match model.trim().to_uppercase().as_str() {
             "OPENCV_FISHEYE" => Ok(Lens::fisheye(&values[..4])),
-            "SIMPLE_PINHOLE" | "PINHOLE" | "SIMPLE_RADIAL" | "RADIAL" | "OPENCV" if values[3] == 0.0 => {
-                Ok(Lens::radial_tangential(&values[..3], [values[4], values[5]]))
-            }
-            model => Err(self.invalid(
-                &format!("has the camera model {model} with k4 = {}, which is not supported", values[3]),
-                "Undistort the images first",
-            )),
+            "SIMPLE_PINHOLE" | "PINHOLE" | "SIMPLE_RADIAL" | "RADIAL" | "OPENCV" => match values {
+                [k1, k2, k3, 0.0, p1, p2] => Ok(Lens::radial_tangential(&[k1, k2, k3], [p1, p2])),
+                _ => Err(self
+                    .invalid("has a k4, which only a fisheye can", "Set camera_model to OPENCV_FISHEYE, or k4 to 0")),
+            },
+            _ => Err(self.invalid(&format!("has the camera model `{model}`"), "Give OPENCV or OPENCV_FISHEYE images")),
         }
     }
 

@@ -3,6 +3,7 @@
 #[cfg(feature = "download")]
 mod download;
 mod dtu_files;
+mod layouts;
 mod mat;
 mod obj;
 mod ply;

@@ -42,7 +42,7 @@ pub enum Target {
 pub enum ImageFormat {
     /// Lossless.
     Png,
-    /// Quality 95, with colour at full resolution.
+    /// Quality 95.
     #[serde(alias = "jpeg")]
     Jpg,
 }

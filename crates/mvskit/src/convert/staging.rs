@@ -54,3 +54,21 @@ impl Staging {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_finished_job_leaves_files_and_none_is_overwritten() {
+        let root = tempfile::tempdir().unwrap();
+        let output = root.path().join("out");
+        let staged = || Staging::new(&output).inspect(|staging| std::fs::write(staging.path().join("a"), "1").unwrap());
+        drop(staged().unwrap());
+        assert!(!output.exists());
+        staged().unwrap().finish().unwrap();
+        assert!(staged().err().unwrap().to_string().contains("not empty"));
+        assert_eq!(std::fs::read_dir(&output).unwrap().count(), 1);
+        assert_eq!(std::fs::read(output.join("a")).unwrap(), b"1");
+    }
+}

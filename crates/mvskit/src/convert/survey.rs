@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 use crate::Result;
 
-/// The size that `find_neighbourhoods` works at.
-const THUMBNAIL_SIDE_PX: usize = 400;
+/// Matching at this size takes about as long as decoding the image did.
+const THUMBNAIL_SIDE_PX: usize = 320;
 /// A depth map is sampled on a grid of this side for its range, and every so many of those points rank the views.
 const GRID_SIDE: usize = 64;
 const RANKING_POINTS: usize = 100;

@@ -7,6 +7,8 @@
 mod band;
 mod repair;
 mod sample;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use mvskit_geometry::{Camera, Progress};

@@ -8,8 +8,8 @@ use super::{MIN_DEPTH_SHARE, MIN_MASK_SHARE, Verdict, Votes};
 
 const MIN_CORRELATION: f32 = 0.8;
 /// A pair agrees if this many matches, and this share of them, lie within a pixel of their lines.
-const MIN_ON_LINE: usize = 12;
-const MIN_ON_LINE_SHARE: f64 = 0.5;
+const MIN_ON_LINE: usize = 16;
+const MIN_ON_LINE_SHARE: f64 = 0.45;
 /// A match nearer than this to infinity fits any translation, and a depth any unit.
 const MIN_PARALLAX_PX: f64 = 3.0;
 /// A warped patch may correlate this much less than the best place, which repeating textures need.
@@ -52,6 +52,9 @@ impl Trial {
         let mut agreeing_partners = 0;
         for (partner, angle_deg) in partners(cameras, index) {
             let other = &samples[partner];
+            if other.corners.is_empty() {
+                continue;
+            }
             let pair = Epipolar::new([&own.thumbnail, &other.thumbnail], [&cameras[index], &cameras[partner]]);
             let mut matches: Vec<(&Corner, Match)> = own
                 .corners
