@@ -22,7 +22,7 @@ from pathlib import Path
 import cv2
 import measure
 import numpy as np
-from numpy.typing import NDArray
+from cv2.typing import MatLike
 
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
 
@@ -48,15 +48,15 @@ def images_of(source: Path) -> list[Path]:
     return sorted([*source.rglob("rect_*"), *source.glob("images/*")])
 
 
-def read(path: Path) -> NDArray[np.generic]:
+def read(path: Path) -> MatLike:
     image = cv2.imread(str(path))
     assert image is not None, path
     return image
 
 
-def write(path: Path, image: NDArray[np.generic]) -> None:
+def write(path: Path, image: MatLike) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imwrite(str(path), image, JPEG if path.suffix == ".jpg" else [])  # type: ignore[arg-type]
+    cv2.imwrite(str(path), image, JPEG if path.suffix == ".jpg" else [])
 
 
 def script(source: Path, output: Path, scale: float, extension: str) -> None:
@@ -65,7 +65,7 @@ def script(source: Path, output: Path, scale: float, extension: str) -> None:
     images = images_of(source)
 
     def convert(path: Path) -> None:
-        image = cv2.resize(read(path), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)  # type: ignore[call-overload]
+        image = cv2.resize(read(path), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         write(output / f"image/{int(path.name[5:8]) - 1:06}.{extension}", image)
 
     in_threads(convert, images)
@@ -97,7 +97,7 @@ def time_job(binary: Path, job: Job, work: Path, repeats: int) -> list[str]:
         )
         results = sorted(work.glob("ours/image*/*"))
         bare.append(bare_seconds(job, work / "bare", results))
-    difference = cv2.absdiff(read(results[0]), read(min(work.glob("peer/image/*")))).mean()  # type: ignore[call-overload]
+    difference = cv2.absdiff(read(results[0]), read(min(work.glob("peer/image/*")))).mean()
     best, peer = (min(runs, key=lambda run: run.wall_s) for runs in (ours, theirs))
     return [
         job.name,
