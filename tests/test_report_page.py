@@ -1,7 +1,10 @@
 """The page of `compare --html`, in headless Chromium."""
 
+import base64
 import json
 
+import cv2
+import numpy as np
 import pytest
 from browser import CHROMIUM, Browser
 from made_results import write_result
@@ -113,6 +116,21 @@ def test_22_scans_of_three_methods_stay_under_30_mb(mvskit, browser, tmp_path):
     assert sum(file.stat().st_size for file in files) > 30e6 > (tmp_path / "report.html").stat().st_size
     browser.open(tmp_path / "report.html")
     assert all(pane["drawn"] > 0.2 for pane in browser.evaluate(PANES))
+    assert_quiet(browser, tmp_path / "report.html")
+
+
+def test_error_images_stand_side_by_side(mvskit, browser, tmp_path):
+    for name, width in [("a", 30), ("b", 40)]:
+        png = base64.b64encode(cv2.imencode(".png", np.zeros((20, width, 3), np.uint8))[1]).decode()
+        scene = {"scene": "<i>", "all": {"bad": [{"threshold": 1, "share": width / 1000}]}}
+        scene["error_image"] = {"png": png, "legend": [[[0, 0, 0], "no truth"]]}
+        result = {"schema": 1, "kind": "disparity", "program": "mvskit", "tags": {}, "scenes": [scene], "missing": []}
+        (tmp_path / f"{name}.json").write_text(json.dumps(result))
+    mvskit("compare", tmp_path / "a.json", tmp_path / "b.json", "--html", tmp_path / "report.html")
+    browser.open(tmp_path / "report.html")
+    widths = "Promise.all([...document.images].map((image) => image.decode().then(() => image.naturalWidth)))"
+    assert browser.evaluate(widths) == [30, 40]
+    assert texts(browser, ".summary td, .picture, .legend") == ["3.00", "4.00", "<i>", "<i>", "no truth"]
     assert_quiet(browser, tmp_path / "report.html")
 
 

@@ -3,6 +3,7 @@
 pub mod compare;
 pub mod dtu;
 mod error;
+mod error_image;
 mod import;
 mod merge;
 mod method;
@@ -16,6 +17,7 @@ mod words;
 
 pub use compare::{CompareSettings, Comparison, Row, Section};
 pub use error::{Error, Result};
+pub use error_image::ErrorImage;
 pub use import::{ScanTags, read_published, read_scan_tags};
 pub use merge::merge;
 pub use method::{Better, Case, CaseId, Method, Metric, Prominence, Rules};

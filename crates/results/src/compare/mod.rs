@@ -165,20 +165,21 @@ impl CompareSettings {
 
 /// Makes `chosen` what every method was asked for, so that a method that lacks one of them has no mean.
 fn restrict(methods: &mut Vec<Method>, chosen: &BTreeSet<CaseId>, warnings: &mut Vec<String>) -> Result<()> {
+    let mut left_out = Vec::new();
     methods.retain_mut(|method| {
+        let shared = method.asked().filter(|id| chosen.contains(id)).count();
+        let is_of_another_list = 2 * shared < chosen.len() && shared < method.asked().count();
         method.cases.retain(|id, _| chosen.contains(id));
         let missing = chosen.iter().filter(|id| !method.cases.contains_key(id));
         method.unscored = missing.map(|id| (id.clone(), method.unscored.get(id).cloned().flatten())).collect();
-        if method.cases.is_empty() {
-            warnings.push(format!(
-                "{} has none of the chosen scans, and is left out.",
-                method.name.as_deref().unwrap_or_default()
-            ));
-        }
-        !method.cases.is_empty()
+        left_out.extend(method.name.clone().filter(|_| is_of_another_list));
+        !is_of_another_list
     });
+    if !left_out.is_empty() {
+        warnings.push(format!("Left out, being mostly of other scans: {}.", list(distinct(left_out))));
+    }
     if methods.is_empty() {
-        return Err(Error::Options(format!("no result has any of the scans {}. Choose others", list(chosen))));
+        return Err(Error::Options(format!("no result has even half of the scans {}. Choose others", list(chosen))));
     }
     Ok(())
 }

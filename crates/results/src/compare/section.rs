@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Analysis, CompareSettings, rows};
 use crate::method::case_noun;
 use crate::words::{counted, distinct, list};
-use crate::{CaseId, Method, Metric, Prominence, Rules, ScanTags};
+use crate::{Case, CaseId, InputFile, Method, Metric, Prominence, Rules, ScanTags};
 
 /// Results of one kind on one set of scans or scenes.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -154,23 +154,43 @@ impl Section {
                 "Imported figures are ranked and tested apart, as no one protocol here can be taken for theirs.".into(),
             );
         }
-        for row in self.rows.iter().filter(|row| !row.missing.is_empty()) {
-            let (count, missing) = (counted(self.cases.len(), noun), list(&row.missing));
-            warnings.push(format!("{} has no mean: of the {count} it lacks {missing}.", row.label));
+        for missing in distinct(self.rows.iter().map(|row| &row.missing).filter(|missing| !missing.is_empty())) {
+            let labels = list(self.rows.iter().filter(|row| row.missing == *missing).map(|row| &row.label));
+            let count = counted(self.cases.len(), noun);
+            warnings.push(format!(
+                "No mean for {labels}, for lack of {} of the {count}: {}.",
+                missing.len(),
+                list(missing)
+            ));
         }
-        for (id, role) in self.cases.iter().flat_map(|id| ["reference", "mask", "plane"].map(|role| (id, role))) {
-            let mut hashes =
-                self.rows.iter().filter_map(|row| Some((row, &row.method.cases.get(id)?.inputs.get(role)?.xxh128)));
-            if let Some((first, hash)) = hashes.next()
-                && let Some((other, _)) = hashes.find(|(_, other)| *other != hash)
-            {
-                warnings.push(format!(
-                    "{} and {} were scored with different {role} files on {noun} {id}.",
-                    first.label, other.label
-                ));
+        warnings.extend(self.unlike_cases("on different views", |case, other| case.views != other.views));
+        warnings.extend(self.unlike_cases("against different reference files", |case, other| {
+            let is_reference = |role: &str| {
+                ["reference", "mask", "plane", "occlusion"].contains(&role.split(' ').next().unwrap_or(role))
+            };
+            let differs = |(role, file): (&String, &InputFile)| {
+                other.inputs.get(role).is_some_and(|theirs| theirs.xxh128 != file.xxh128)
+            };
+            case.inputs.iter().filter(|(role, _)| is_reference(role)).any(differs)
+        }));
+        warnings
+    }
+
+    /// A warning for each row that was scored `how` from the first that has the same cases.
+    fn unlike_cases(&self, how: &str, differ: fn(&Case, &Case) -> bool) -> Vec<String> {
+        let mut unlike: BTreeMap<[&str; 2], Vec<&CaseId>> = BTreeMap::new();
+        for id in &self.cases {
+            let scored = self.rows.iter().filter(|row| !row.method.imported);
+            let mut cases = scored.filter_map(|row| Some((row.label.as_str(), row.method.cases.get(id)?)));
+            let Some((first, case)) = cases.next() else { continue };
+            for (other, _) in cases.filter(|(_, other)| differ(case, other)) {
+                unlike.entry([first, other]).or_default().push(id);
             }
         }
-        warnings
+        let warning = |([first, other], ids): ([&str; 2], Vec<_>)| {
+            format!("{first} and {other} were scored {how} ({} {}).", self.noun(), list(ids))
+        };
+        unlike.into_iter().map(warning).collect()
     }
 }
 

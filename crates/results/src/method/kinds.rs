@@ -7,13 +7,14 @@ use mvskit_score::{FScore, Summary};
 use serde::Deserialize;
 
 use super::Prominence::{Detail, Headline, Main};
-use super::{Case, CaseId, Method, Metric, Prominence, Rules, Spread, settings_of};
+use super::{Case, CaseId, Method, Metric, Prominence, Rules, Spread, maps, settings_of};
 use crate::dtu::{BothWays, DtuResult, Representation, ScanResult};
 use crate::words::{file_name, list, quoted, without_extension};
 use crate::{Error, InputFile, Result, SavedResult};
 
-/// The seed moves a score far less than its last printed digit, and thresholds are part of a metric's key.
-const NO_BEARING: [&str; 4] = ["seed", "changes", "thresholds", "thresholds_mm"];
+/// The seed moves a score less than its last printed digit, thresholds are part of a metric's key, and the
+/// last two say only how a method's files store their values.
+const NO_BEARING: [&str; 7] = ["seed", "changes", "thresholds", "thresholds_mm", "thresholds_px", "divisor", "inverse"];
 
 /// What results of `kind` are measured on.
 pub(crate) fn case_noun(kind: &str) -> &'static str {
@@ -25,7 +26,14 @@ impl Method {
     pub fn of(result: &SavedResult) -> Result<Self> {
         let (header, protocol) = (&result.header, &result.document()["protocol"]);
         let settings = settings_of(protocol, &NO_BEARING);
-        let summary = list(settings.iter().map(|(key, value)| format!("{key} {value}")));
+        let summary = list(
+            settings.get("rules").cloned().into_iter().chain(
+                settings
+                    .iter()
+                    .filter(|(key, value)| *key != "rules" && !matches!(value.as_str(), "false" | "none"))
+                    .map(|(key, value)| format!("{key} {value}")),
+            ),
+        );
         let mut method = Self {
             kind: header.kind.clone(),
             name: header.label.name.clone().filter(|name| !name.trim().is_empty()),
@@ -39,6 +47,9 @@ impl Method {
         match header.kind.as_str() {
             "dtu" => method.add_dtu(result.read_as()?, &result.file)?,
             "cloud" => method.add_cloud(result.read_as()?),
+            "disparity" => method.add_maps(result, maps::disparity_figures)?,
+            "depth" => method.add_maps(result, maps::depth_figures)?,
+            "images" => method.add_maps(result, maps::image_figures)?,
             kind => {
                 let cause = format!("this version of mvskit knows no results of kind {}", quoted(kind));
                 return Err(Error::invalid(&result.file, cause, "Update mvskit"));

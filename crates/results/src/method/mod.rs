@@ -1,6 +1,7 @@
 //! One method's figures, in the same shape for every kind of result and for published tables.
 
 mod kinds;
+mod maps;
 mod metric;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use serde_json::Value;
 pub(crate) use self::kinds::{case_noun, distance_metrics};
 pub use self::metric::{Better, Metric, Prominence};
 use crate::dtu::BothWays;
-use crate::{ErrorSample, InputFile};
+use crate::{ErrorImage, ErrorSample, InputFile};
 
 /// What a figure was measured on. Numbers sort before names.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,6 +54,9 @@ pub struct Case {
     pub values: BTreeMap<String, f64>,
     /// `points` or `mesh`, where it is known.
     pub representation: Option<String>,
+    /// The views that the figures are means over, for depth maps and images.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub views: Vec<u32>,
     /// Whether so much of the reference was discarded that the score may hide a hole.
     pub flagged: bool,
     /// What looked wrong in scoring.
@@ -79,12 +83,12 @@ pub(crate) struct Spread {
     pub judged: BothWays<u64>,
 }
 
-/// An error image.
+/// One view's error image.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Picture {
     pub view: String,
-    pub legend: String,
-    pub png_base64: String,
+    #[serde(flatten)]
+    pub image: ErrorImage,
 }
 
 /// What must agree for two figures to be comparable.

@@ -61,7 +61,7 @@ function metricCards(section, viewer) {
 }
 
 function sectionOf(section) {
-  section.rows.forEach((row, at) => (row.color = PALETTE[at % PALETTE.length]));
+  section.rows.forEach((row, at) => (row.color = PALETTE[at] ?? `hsl(${(at * 137.5) % 360} 45% ${at % 2 ? 38 : 62}%)`));
   section.metric = (key) => section.metrics.find((metric) => metric.key === key);
   section.caseNames = section.cases.map((name) => (section.noun === "scan" ? `Scan ${name}` : name));
   const summary = section.tables.find((table) => table.kind === "summary");

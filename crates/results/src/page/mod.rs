@@ -100,7 +100,7 @@ impl Attachments {
     fn for_cases<'a>(cases: impl Iterator<Item = &'a Case>) -> Self {
         let bytes = |case: &Case| {
             let samples = case.samples.iter().flat_map(|both| [&both.accuracy, &both.completeness]);
-            let pictures = case.pictures.iter().map(|picture| picture.png_base64.len());
+            let pictures = case.pictures.iter().map(|picture| picture.image.png.len());
             samples.map(|sample| sample.positions.len() + sample.levels.len()).chain(pictures).sum::<usize>()
         };
         let kept_share = (ATTACHMENT_BYTES as f64 / cases.map(bytes).sum::<usize>() as f64).min(1.0);

@@ -1,7 +1,7 @@
 // Drawing error clouds with WebGL 2. The points have no normals, so shape comes from shading steps in depth.
 
 /** From no error up to the threshold. */
-const RAMP = ["#e4ecf2", "#f3e9b0", "#f9c04e", "#f2762e"];
+const RAMP = ["#dcebfa", "#eef0d8", "#f9c04e", "#f2762e"];
 const BEYOND = "#d7263d";
 const DISCARDED = "#5b8cff";
 const FOCAL = 3.2;

@@ -18,7 +18,11 @@ function cameraFor(cloud) {
   const radius = quantile(cloud.probes.map((point) => distanceBetween(point, centre)), 0.95) || 1;
   // DTU's frame is a camera's, with the object some 600 mm along z. Any other is taken to have z up.
   const viewFromWorld = turn(0, centre[2] > 300 ? Math.PI : -1);
-  return { centre, radius, viewFromWorld, pan: [0, 0], distance: 3.6 };
+  const fitting = (point) => {
+    const [[x], [y], [z]] = multiply(viewFromWorld, point.map((value, axis) => [(value - centre[axis]) / radius]));
+    return z + 1.3 * FOCAL * Math.max(Math.abs(x), Math.abs(y));
+  };
+  return { centre, radius, viewFromWorld, pan: [0, 0], distance: quantile(cloud.probes.map(fitting), 0.8) || FOCAL };
 }
 
 /** Drag to turn, with Shift or the right button to pan; the wheel or two fingers zoom; the arrow keys, + and - too. */
@@ -87,7 +91,7 @@ function sideBySide(section, key, changed) {
   return choice;
 }
 
-const figureOf = (metric, values) => `${metric.label} ${values[metric.key].toFixed(metric.decimals)} ${metric.unit}`;
+const figureOf = (metric, values) => `${metric.label}: ${values[metric.key].toFixed(metric.decimals)} ${metric.unit}`;
 
 function cloudsCard(section) {
   const choice = sideBySide(section, "clouds", () => load());
@@ -182,13 +186,13 @@ function picturesCard(section) {
     const views = [...new Set(pictures.flat().map((picture) => picture.view))];
     const pane = (view, side) => {
       const picture = pictures[side].find((picture) => picture.view === view);
-      const image = picture && html("img", { src: `data:image/png;base64,${picture.png_base64}`, alt: `Errors of ${view}`, loading: "lazy" });
+      const image = picture && html("img", { src: `data:image/png;base64,${picture.png}`, alt: `Errors of ${view}`, loading: "lazy" });
       return html("figure", { class: "picture" }, image, html("figcaption", {}, picture ? view : "No saved image"));
     };
     const figures = cases.map((one) => html("b", {}, one?.values[main?.key] != null && figureOf(main, one.values)));
     const panes = views.map((view) => cases.map((_, side) => pane(view, side)));
     fill(stage, choice.rows.length > 1 && [choice.rowMenus, figures], panes);
-    fill(legend, [...new Set(pictures.flat().map((picture) => picture.legend))].map((text) => html("span", {}, text)));
+    fill(legend, pictures.flat()[0]?.legend.map(([color, text]) => html("span", {}, swatch(`rgb(${color})`), text)));
   }
   show();
   const controls = section.cases.length > 1 && choice.caseMenu;

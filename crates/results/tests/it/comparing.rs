@@ -18,7 +18,7 @@ fn a_method_that_lacks_a_scan_has_no_mean_until_the_scans_are_narrowed() {
     let comparison = compare(methods(&results)).unwrap();
     assert_eq!(by_scan(&comparison), ["full 0.200* 0.400* 0.900 0.500", "part 0.300 0.500 – –"]);
     assert!(comparison.sections[0].rows[1].mean.is_empty());
-    assert_eq!(comparison.warnings, ["part has no mean: of the 3 scans it lacks 9."]);
+    assert_eq!(comparison.warnings, ["No mean for part, for lack of 1 of the 3 scans: 9."]);
 
     let settings = CompareSettings { common_scans: true, ..Default::default() };
     let common = Comparison::new(methods(&results), ScanTags::new(), &settings).unwrap();
@@ -72,6 +72,15 @@ fn two_splits_get_a_table_each() {
 }
 
 #[test]
+fn choosing_scans_leaves_out_the_methods_of_another_split() {
+    let methods = published("method,1,4,24,37,40\na,1,1,1,,\nb,,,2,2,2\nc,,,3,,");
+    let settings = CompareSettings { scans: ["24", "37", "40"].map(String::from).into(), ..Default::default() };
+    let comparison = Comparison::new(methods, ScanTags::new(), &settings).unwrap();
+    assert_eq!(by_scan(&comparison), ["b † 2.00* 2.00 2.00 2.00", "c † 3.00 – – –"]);
+    assert_eq!(comparison.warnings[0], "Left out, being mostly of other scans: a.");
+}
+
+#[test]
 fn namesakes_are_told_apart_or_refused() {
     let (first, second) = (document("a", &[(1, 0.25)]), document("a", &[(1, 0.5)]));
     let beside = |other: Value| compare(methods(&[first.clone(), other]));
@@ -102,7 +111,7 @@ fn a_hole_and_another_reference_are_flagged() {
     let comparison = compare(methods(&[holed, other])).unwrap();
     assert_eq!(by_scan(&comparison)[0], "a 0.200*! 0.400* 0.300*!");
     assert_eq!(comparison.sections[0].rows[0].mean["completeness-discarded"], 25.0);
-    assert_eq!(comparison.warnings, ["a and b were scored with different reference files on scan 4."]);
+    assert_eq!(comparison.warnings, ["a and b were scored against different reference files (scan 4)."]);
 }
 
 #[test]

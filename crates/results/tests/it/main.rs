@@ -3,6 +3,7 @@
 mod comparing;
 mod formats;
 mod importing;
+mod maps;
 mod saved;
 
 use mvskit_results::table::{Table, TableKind};
