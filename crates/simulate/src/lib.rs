@@ -27,6 +27,8 @@ mod sensor;
 mod shade;
 mod shape;
 mod stage;
+pub mod stereo;
+pub mod street;
 pub mod tabletop;
 mod texture;
 mod viewpoint;

@@ -9,7 +9,7 @@ use crate::{Material, Object, Pattern, Shape, rgb};
 
 pub type Prop = fn(&mut Random) -> Vec<Object>;
 
-const INKS: [u32; 6] = [0x1F4C9A, 0xB02A26, 0x1E6E46, 0xD9861C, 0x5B2C78, 0x14707E];
+pub const INKS: [u32; 6] = [0x1F4C9A, 0xB02A26, 0x1E6E46, 0xD9861C, 0x5B2C78, 0x14707E];
 const GRAIN_MM: f32 = 0.45;
 
 /// A prop's parts, scaled, turned about z and moved.
@@ -18,7 +18,7 @@ pub fn place(parts: Vec<Object>, scale: f32, turn: f32, at: Vec3) -> impl Iterat
     parts.into_iter().map(move |part| part.transformed(transform))
 }
 
-fn paint(color: Vec3) -> Material {
+pub fn paint(color: Vec3) -> Material {
     Material::plain(color).grainy(0.25, GRAIN_MM).glossy(0.08)
 }
 
@@ -238,3 +238,31 @@ pub fn books(random: &mut Random) -> Vec<Object> {
     }
     parts
 }
+
+/// A potted succulent, about 120 wide and 160 high.
+pub fn plant(random: &mut Random) -> Vec<Object> {
+    let profile = [[20.0, 0.0], [28.0, 40.0], [28.0, 40.0], [31.0, 40.0], [31.5, 50.0], [28.0, 50.0], [27.5, 44.0]];
+    let leaves = (0..17).map(|leaf| {
+        let (lean, length) = (0.1 + 0.045 * leaf as f32, random.between(75.0, 120.0));
+        let blade = Shape::sheet(4, 14, |across, along| {
+            let (side, half_width) = (2.0 * across - 1.0, 7.5 * (1.0 - along * along) * (0.5 + along).min(1.0));
+            let (out, up) = (lean * along * (0.5 + 0.35 * along), along * (1.0 - 0.45 * lean * along));
+            Vec3::new(4.0 + length * out - 0.4 * half_width * side * side, side * half_width, 42.0 + length * up)
+        });
+        blade.transformed(Affine3A::from_rotation_z(2.4 * leaf as f32))
+    });
+    let leaves = Object::new(
+        leaves.collect(),
+        textured(Pattern::Stone, [0x5E9048, 0x2E5C30, 0xC8DCA0].map(rgb), 6.0).glossy(0.2),
+    );
+    vec![
+        Object::new(Shape::lathe(&profile, 64), paint(rgb(0xB8683E)).bumpy(0.1)),
+        Object::new(Shape::lathe(&[[27.6, 44.5], [0.0, 46.0]], 32), paint(rgb(0x40302A)).bumpy(0.8)),
+        leaves,
+    ]
+}
+
+/// What is tall enough for a back row.
+pub const TALL: [Prop; 3] = [vase, carton, bear];
+/// What is low enough for a front row.
+pub const LOW: [Prop; 5] = [rock, squash, ball, mug, books];

@@ -36,6 +36,15 @@ impl Shape {
         Self::prism(&[from, from.with_x(to.x), to.with_z(from.z), from.with_y(to.y)], Vec3::Z * (to.z - from.z))
     }
 
+    /// `columns` by `rows` quads, with corners at `point(u, v)` for `u` and `v` from 0 to 1.
+    pub fn sheet(columns: u32, rows: u32, point: impl Fn(f32, f32) -> Vec3) -> Self {
+        let side = columns + 1;
+        let corner = |at: u32| point((at % side) as f32 / columns as f32, (at / side) as f32 / rows as f32);
+        let quads = (0..columns * rows).map(|quad| quad + quad / columns);
+        let triangles = quads.flat_map(|at| [[at, at + 1, at + side + 1], [at, at + side + 1, at + side]]).collect();
+        Self { vertices: (0..side * (rows + 1)).map(corner).collect(), triangles, tints: Vec::new() }
+    }
+
     /// `rings` closed loops of `segments` points, each joined to the next. `point` takes the ring and an angle.
     pub fn loops(rings: u32, segments: u32, point: impl Fn(u32, f32) -> Vec3) -> Self {
         let angle = |at: u32| TAU * (at % segments) as f32 / segments as f32;

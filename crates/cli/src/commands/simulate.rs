@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use mvskit::geometry::Size;
-use mvskit::simulate::{self, SimulateReport, TabletopOptions, Up};
+use mvskit::io::layout::middlebury::Resolution;
+use mvskit::simulate::{self, SimulateReport, StereoOptions, StreetOptions, TabletopOptions, Up};
 
 use crate::terminal::Terminal;
 
@@ -11,6 +12,10 @@ use crate::terminal::Terminal;
 pub enum Simulate {
     /// Objects on a table, as DTU: photographs, cameras, reference cloud, mask and plane
     Tabletop(Tabletop),
+    /// Drives through streets, as MVS-Synth: frames, poses and complete depth
+    Street(Street),
+    /// A still life, as Middlebury 2006: seven rectified views under nine lightings, and disparities
+    Stereo(Stereo),
 }
 
 #[derive(clap::Args)]
@@ -62,10 +67,55 @@ pub struct Tabletop {
     depths: bool,
 }
 
+#[derive(clap::Args)]
+pub struct Street {
+    /// The data set's folder
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// Chooses the streets, the weather, the drives and the noise
+    #[arg(long, value_name = "N", default_value_t = StreetOptions::default().seed)]
+    seed: u64,
+    /// How many streets
+    #[arg(long, value_name = "COUNT", default_value_t = StreetOptions::default().sequences)]
+    sequences: usize,
+    /// The frames of each
+    #[arg(long, value_name = "COUNT", default_value_t = StreetOptions::default().frames)]
+    frames: usize,
+    /// The size of the frames; MVS-Synth has 960x540, 1280x720 and 1920x1080
+    #[arg(long, value_name = "WxH", default_value_t = StreetOptions::default().size)]
+    size: Size,
+    /// The standard deviation of the sensor's noise, in 8-bit levels
+    #[arg(long, value_name = "LEVELS", default_value_t = StreetOptions::default().noise)]
+    noise: f32,
+}
+
+#[derive(clap::Args)]
+pub struct Stereo {
+    /// The data set's folder
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// Chooses the objects and the noise, and numbers the scene; several can share a folder
+    #[arg(long, value_name = "N", default_value_t = StereoOptions::default().seed)]
+    seed: u64,
+    /// Which of full, half and third to write [default: all]
+    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
+    sizes: Option<Vec<Resolution>>,
+    /// The standard deviation of the sensor's noise, in 8-bit levels
+    #[arg(long, value_name = "LEVELS", default_value_t = StereoOptions::default().noise)]
+    noise: f32,
+}
+
 impl Simulate {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         let report = match self {
             Self::Tabletop(arguments) => arguments.run(terminal),
+            Self::Street(Street { output, seed, sequences, frames, size, noise }) => {
+                simulate::street(&output, &StreetOptions { seed, sequences, frames, size, noise }, terminal)
+            }
+            Self::Stereo(Stereo { output, seed, sizes, noise }) => {
+                let sizes = sizes.unwrap_or(StereoOptions::default().sizes);
+                simulate::stereo(&output, &StereoOptions { seed, sizes, noise }, terminal)
+            }
         };
         terminal.report(&report?, text)
     }
@@ -95,9 +145,10 @@ impl Tabletop {
 }
 
 fn text(report: &SimulateReport) -> String {
-    let SimulateReport { images, size, views, seconds, .. } = report;
-    let mut lines = vec![format!("Wrote {images} images of {size}, from {views} views a scene, in {seconds:.1} s")];
-    lines.extend(report.scenes.iter().map(|scene| format!("Scene      {}", scene.display())));
+    let SimulateReport { images, views, seconds, .. } = report;
+    let mut lines = vec![format!("Wrote {images} images, from {views} views a scene, in {seconds:.1} s")];
+    let scenes = report.scenes.iter().zip(&report.sizes);
+    lines.extend(scenes.map(|(scene, size)| format!("Scene      {} ({size})", scene.display())));
     lines.extend(
         report.reference_points.map(|points| format!("Reference  {} ({points} points)", report.dataset.display())),
     );

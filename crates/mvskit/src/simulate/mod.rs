@@ -1,17 +1,24 @@
 //! Synthetic data sets with exact geometry, each in its benchmark's own layout.
 
 mod output;
+mod stereo;
+mod street;
 mod tabletop;
 
+use std::io::Write;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use mvskit_geometry::Size;
+use mvskit_geometry::{Camera, Progress, Size};
 /// The renderer, for scenes of your own.
 pub use mvskit_simulate as studio;
 pub use mvskit_simulate::tabletop::Up;
+use mvskit_simulate::{Sensor, Shot};
+use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::stereo::{StereoOptions, stereo};
+pub use self::street::{StreetOptions, street};
 pub use self::tabletop::{TabletopOptions, tabletop};
 use crate::{Error, Result};
 
@@ -26,8 +33,8 @@ pub struct SimulateReport {
     pub views: usize,
     /// The photographs in all.
     pub images: usize,
-    /// Their size.
-    pub size: Size,
+    /// The size of each scene's images.
+    pub sizes: Vec<Size>,
     /// The points of the reference cloud, if there is one.
     pub reference_points: Option<usize>,
     /// The mesh that was photographed, if it was written.
@@ -43,8 +50,30 @@ fn check_range<T: PartialOrd + std::fmt::Display>(flag: &str, value: T, range: R
     Err(Error::Options(format!("--{flag} is {value}. Give a value from {} to {}", range.start(), range.end())))
 }
 
-/// Bounds how many views are in memory at once: they are taken in groups of this many.
-fn views_at_once(pixels_per_view: usize) -> usize {
+fn sensor(noise_levels: f32) -> Result<Sensor> {
+    check_range("noise", noise_levels, 0.0..=100.0)?;
+    Ok(Sensor { noise_levels, ..Sensor::default() })
+}
+
+/// A shot whose noise is unlike that of any other seed or number.
+fn shot(camera: Camera, sensor: Sensor, seed: u64, number: usize) -> Shot {
+    Shot { sensor, noise_seed: seed.rotate_left(32) ^ number as u64, ..Shot::new(camera) }
+}
+
+fn write_text(path: &Path, text: impl std::fmt::Display) -> Result<()> {
+    Ok(mvskit_io::write_atomically(path, |out| writeln!(out, "{text}"))?)
+}
+
+/// Runs `take` on each view, on all threads, in groups that bound the pixels in memory.
+fn each_view<V: Sync>(
+    views: &[V],
+    pixels_per_view: usize,
+    progress: &dyn Progress,
+    take: impl Fn(&V) -> Result<()> + Sync,
+) -> Result<()> {
     const PIXELS_IN_MEMORY: usize = 200_000_000;
-    (PIXELS_IN_MEMORY / pixels_per_view.max(1)).clamp(1, 2 * rayon::current_num_threads())
+    let at_once = (PIXELS_IN_MEMORY / pixels_per_view.max(1)).clamp(1, 2 * rayon::current_num_threads());
+    views
+        .chunks(at_once)
+        .try_for_each(|group| group.par_iter().try_for_each(|view| take(view).map(|()| progress.advance(1))))
 }

@@ -7,13 +7,13 @@ use mvskit_geometry::{Camera, Progress, Size};
 use mvskit_io::dtu::{ReferenceFiles, projection_text, write_projection};
 use mvskit_io::format::{Attributes, pfm, picture, ply, read_surface};
 use mvskit_simulate::tabletop::{self as rig, Design, FULL_SIZE, LIGHTINGS, NEAR_POSITIONS, POSITIONS, Up};
-use mvskit_simulate::{Sensor, Shot, Stage};
+use mvskit_simulate::{Sensor, Stage};
 use mvskit_spatial::MaskOptions;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::output::Claim;
-use super::{SimulateReport, check_range, views_at_once};
+use super::{SimulateReport, check_range, each_view, sensor, shot};
 use crate::{Error, Result};
 
 /// What to put on the table, and how to photograph and scan it.
@@ -91,7 +91,7 @@ impl TabletopOptions {
         check_range("views", self.views.unwrap_or(1), 1..=self.positions)?;
         check_range("texture", self.texture, 0.0..=4.0)?;
         check_range("gloss", self.gloss, 0.0..=20.0)?;
-        check_range("noise", self.noise, 0.0..=100.0)?;
+        sensor(self.noise)?;
         check_range("spacing", self.spacing_mm, 0.1..=5.0)?;
         check_range("ray-extension", self.ray_extension_mm, 0.0..=100.0)
     }
@@ -158,7 +158,7 @@ pub fn tabletop(output: &Path, options: &TabletopOptions, progress: &dyn Progres
         scenes: vec![scene],
         views: views.len(),
         images: views.len() * lights.len(),
-        size,
+        sizes: vec![size],
         reference_points,
         surface: Some(surface),
         seconds: start.elapsed().as_secs_f64(),
@@ -182,19 +182,12 @@ fn photograph(
     progress: &dyn Progress,
 ) -> Result<()> {
     let lightings: Vec<_> = lights.iter().filter_map(|&light| rig::lighting(light)).collect();
-    let sensor = Sensor { noise_levels: options.noise, ..Sensor::default() };
+    let sensor = sensor(options.noise)?;
     progress.stage("Photographing", views.len() as u64);
-    for group in views.chunks(views_at_once(options.size.area() * (lights.len() + 2))) {
-        group.par_iter().try_for_each(|view| {
-            let noise_seed = options.seed.wrapping_mul(POSITIONS as u64).wrapping_add(view.position as u64);
-            let taken =
-                stage.photograph(&Shot { sensor, noise_seed, ..Shot::new(view.camera) }, &lightings, progress)?;
-            view.images.par_iter().zip(&taken.images).try_for_each(|(path, image)| picture::write_png(path, image))?;
-            view.depth.iter().try_for_each(|path| pfm::write(path, &taken.depth))?;
-            write_projection(&view.calibration, &view.camera)?;
-            progress.advance(1);
-            Ok::<_, Error>(())
-        })?;
-    }
-    Ok(())
+    each_view(views, options.size.area() * (lights.len() + 2), progress, |view| {
+        let taken = stage.photograph(&shot(view.camera, sensor, options.seed, view.position), &lightings, progress)?;
+        view.images.par_iter().zip(&taken.images).try_for_each(|(path, image)| picture::write_png(path, image))?;
+        view.depth.iter().try_for_each(|path| pfm::write(path, &taken.depth))?;
+        Ok(write_projection(&view.calibration, &view.camera)?)
+    })
 }

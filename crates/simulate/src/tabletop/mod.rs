@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::rig::{FULL_SIZE, LIGHTINGS, NEAR_POSITIONS, POSITIONS, camera, lighting, middle_positions};
 pub use self::scan::scan;
-use crate::props::{self, Prop, place};
+use crate::props::{self, place};
 use crate::random::Random;
 use crate::{Backdrop, Error, Material, Object, Result, Shape, Stage, rgb};
 
@@ -62,8 +62,8 @@ pub fn stage(design: &Design) -> Result<Stage> {
 
 /// A house between two tall things, behind a row of low ones.
 fn still_life(random: &mut Random) -> Vec<Object> {
-    let [left, right, _] = random.shuffled::<Prop, 3>([props::vase, props::carton, props::bear]);
-    let low = random.shuffled::<Prop, 5>([props::rock, props::squash, props::ball, props::mug, props::books]);
+    let [left, right, _] = random.shuffled(props::TALL);
+    let low = random.shuffled(props::LOW);
     let places =
         [[0.0, 52.0], [-116.0, 32.0], [116.0, 32.0], [-108.0, -62.0], [-34.0, -66.0], [42.0, -62.0], [112.0, -66.0]];
     let mut objects = Vec::new();
