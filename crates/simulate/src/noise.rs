@@ -5,6 +5,9 @@ use fearless_simd_macros::simd;
 use glam::{Mat3, Vec3};
 use mvskit_render::lanes::Vec3x16;
 
+/// The width that a pixel covers, in pixels: a little over 1, for the blur of a lens.
+pub const FILTER_PX: f32 = 1.3;
+
 /// Odd and unrelated, to spread whole coordinates over all bits.
 const STRIDES: [u32; 3] = [0x8DA6_B343, 0xD816_3841, 0xCB1A_B31F];
 

@@ -13,6 +13,7 @@ use mvskit_render::lanes::{LANES, Vec3x16};
 use mvskit_render::{Rays, check_size};
 use rayon::prelude::*;
 
+use crate::noise::FILTER_PX;
 use crate::sensor::Readout;
 use crate::shade::{Path, Setting, lit, shade, shade_alone};
 use crate::stage::{Spots, trace};
@@ -20,9 +21,6 @@ use crate::{Error, Lighting, Result, Sensor, Stage};
 
 /// With one row of margin on each side, a band is a whole number of 4x4 blocks.
 const BAND_ROWS: usize = 62;
-
-/// The side of the square that a pixel averages: a little over 1, for the blur of a lens.
-const FILTER_PX: f32 = 1.3;
 
 /// Neighbouring normals whose cosine is below this are at an edge.
 const SMOOTH_COSINE: f32 = 0.92;
@@ -132,10 +130,12 @@ const BLOCK: Offsets = [
 ];
 /// A lattice that is symmetric about the pixel's centre, with no two samples in one row or column.
 const WITHIN_PIXEL: Offsets = {
+    // Sixteenths of a pixel. Four have moved by a whole pixel, which blurs an edge but cannot shift it.
+    let steps = [-7.5, 9.5, -5.5, 11.5, -3.5, -2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 3.5, -11.5, 5.5, -9.5, 7.5];
     let (mut offsets, mut lane) = ([[0.0; LANES]; 2], 0);
     while lane < LANES {
-        offsets[0][lane] = (lane as f32 - 7.5) / 16.0 * FILTER_PX;
-        offsets[1][lane] = (((5 * lane + 2) % LANES) as f32 - 7.5) / 16.0 * FILTER_PX;
+        offsets[0][lane] = steps[lane] / 16.0;
+        offsets[1][lane] = steps[(5 * lane + 2) % LANES] / 16.0;
         lane += 1;
     }
     offsets

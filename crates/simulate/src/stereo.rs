@@ -47,7 +47,7 @@ pub fn stage(seed: u64) -> Result<Stage> {
         objects.extend(place(prop(random), scale, random.between(-0.5, 0.5), at));
     }
     let lamp =
-        |position: [f32; 3]| Lamp::white(Source::Bulb { position: position.into(), radius: 70.0, throw: 1800.0 });
+        |position: [f32; 3]| Lamp::white(Source::Bulb { position: position.into(), radius: 40.0, throw: 1800.0 });
     Stage::new(&objects, LAMPS.map(lamp).into(), Backdrop::Plain(Vec3::ZERO))
 }
 

@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 use glam::Vec3;
 use mvskit_render::lanes::Vec3x16;
 
-use crate::noise::{fade, fractal, per_cell, saturate, smooth, step, stripes};
+use crate::noise::{FILTER_PX, fade, fractal, per_cell, saturate, smooth, step, stripes};
 use crate::{Material, Pattern};
 
 /// Pixels on a surface, in the frame of its object.
@@ -76,8 +76,17 @@ fn checkerboard<S: Simd>(patch: &Patch<S>, columns: u32, rows: u32) -> f32x16<S>
     // Held away from the rim, where `inside` alone draws the edge.
     let x = x.max(0.5).min(columns as f32 - 0.5);
     let y = y.max(0.5).min(rows as f32 - 0.5);
-    let (across, up) = (stripes(x * 0.5, 0.5, width * 0.5), stripes(y * 0.5, 0.5, width * 0.5));
+    let (across, up) = (squares(x, width), squares(y, width));
     inside * (across * up + (1.0 - across) * (1.0 - up))
+}
+
+/// Alternate unit stripes. One wide box would pull their edges towards the pixel grid, and spoil a calibration.
+/// Three boxes a third of a pixel apart do not.
+#[inline(always)]
+fn squares<S: Simd>(x: f32x16<S>, width: f32x16<S>) -> f32x16<S> {
+    let (x, pixel) = (x * 0.5, width * (0.5 / FILTER_PX));
+    let third = pixel * (1.0 / 3.0);
+    (stripes(x - third, 0.5, pixel) + stripes(x, 0.5, pixel) + stripes(x + third, 0.5, pixel)) * (1.0 / 3.0)
 }
 
 #[simd]

@@ -1,5 +1,6 @@
 //! The built command, run as users run it.
 
+mod observability;
 mod published_scores;
 
 use std::ffi::OsStr;

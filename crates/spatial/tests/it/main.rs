@@ -1,6 +1,7 @@
 //! Each search against the plain loop that defines it.
 
 mod nearest;
+mod observability;
 mod sample;
 mod thin;
 
