@@ -61,6 +61,8 @@ def test_opengl_axes(scene):
     assert check(scene)[:2] == (1, ["flipped-axes"])
 
 
+# Not the temple: on a ring, a neighbour's image has nearly the same epipolar lines.
+@pytest.mark.parametrize("scene", MULTI_VIEW[:4], indirect=True)
 def test_two_images_swapped(scene):
     first, second = sorted(path for path in scene.rglob("*.[pj][np]g") if "mask" not in path.parent.name)[:2]
     content = first.read_bytes()
@@ -133,3 +135,22 @@ def test_middlebury_2014_damaged(data_dir, tmp_path, damage):
 def test_a_corner_crop_is_no_fault(mvskit, data_dir, tmp_path):
     mvskit("convert", data_dir / "dtu/idr", "--to", "idr", "--crop", "1100x820+0+0", "-o", tmp_path / "cut")
     assert mvskit("check", tmp_path / "cut")["verdict"] == "agree"
+
+
+def test_a_lighting_drawn_for_each_image_is_no_fault(mvskit, tmp_path):
+    flags = [
+        "--positions",
+        64,
+        "--size",
+        "400x300",
+        "--texture",
+        0.3,
+        "--gloss",
+        2,
+        "--spacing",
+        3,
+        "--lights",
+        "0,3,6",
+    ]
+    mvskit("simulate", "tabletop", "-o", tmp_path / "scan", *flags)
+    assert mvskit("check", tmp_path / "scan", "--light", "random")["verdict"] == "agree"

@@ -10,6 +10,8 @@ const MIN_CORRELATION: f32 = 0.8;
 /// A pair agrees if this many matches, and this share of them, lie within a pixel of their lines.
 const MIN_ON_LINE: usize = 16;
 const MIN_ON_LINE_SHARE: f64 = 0.45;
+/// Wrong cameras stay under this share with every neighbour. Harsh changes of light can fall between the two.
+const CHANCE_SHARE: f64 = 0.33;
 /// A match nearer than this to infinity fits any translation, and a depth any unit.
 const MIN_PARALLAX_PX: f64 = 3.0;
 /// A warped patch may correlate this much less than the best place, which repeating textures need.
@@ -49,7 +51,7 @@ impl Trial {
             depths: Vec::new(),
             depth_ratios: Vec::new(),
         };
-        let mut agreeing_partners = 0;
+        let (mut agreeing_partners, mut is_telling) = (0, false);
         for (partner, angle_deg) in partners(cameras, index) {
             let other = &samples[partner];
             if other.corners.is_empty() {
@@ -81,13 +83,11 @@ impl Trial {
                 if trial.is_settled(own) || agreeing_partners == 3 {
                     break;
                 }
-            } else if trial.verdict == Verdict::Untested
-                && is_easy
-                && telling >= TELLING_MATCHES
-                && 3 * on_line.yes < telling
-            {
-                trial.verdict = Verdict::Disagree;
             }
+            is_telling |= is_easy && telling >= TELLING_MATCHES;
+        }
+        if trial.verdict != Verdict::Agree && is_telling && trial.on_line.is_below(CHANCE_SHARE) {
+            trial.verdict = Verdict::Disagree;
         }
         trial
     }
