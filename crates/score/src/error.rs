@@ -60,6 +60,19 @@ pub enum Error {
     /// No transform could be fitted.
     #[error("cannot align: {0}")]
     Alignment(&'static str),
+    /// A map or an image is not of the size that it is scored at.
+    #[error("it is {found}, and the reference is {wanted}. {fix}")]
+    Size {
+        /// Its size.
+        found: mvskit_geometry::Size,
+        /// The reference's size.
+        wanted: mvskit_geometry::Size,
+        /// What to do about it, as a sentence.
+        fix: &'static str,
+    },
+    /// A map or an image holds nothing that can be scored. The message gives the cause and the fix.
+    #[error("{0}")]
+    Pixels(&'static str),
     /// Sampling, thinning or searching failed.
     #[error(transparent)]
     Spatial(#[from] mvskit_spatial::Error),

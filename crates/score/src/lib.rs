@@ -3,14 +3,19 @@
 pub mod align;
 pub mod cloud;
 pub mod cull;
+pub mod depth;
+pub mod disparity;
 mod distances;
 pub mod dtu;
 mod error;
+pub mod image;
+mod maps;
 mod points;
 mod rounding;
 mod statistics;
 
 pub use distances::{Distances, ErrorColors};
 pub use error::{Error, Result};
+pub use maps::{Mean, Share};
 pub use points::ScoredPoints;
 pub use statistics::{FScore, PointCounts, Summary};
