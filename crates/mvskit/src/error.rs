@@ -32,6 +32,9 @@ pub enum Error {
     /// Results could not be read, merged or compared.
     #[error(transparent)]
     Results(mvskit_results::Error),
+    /// A pair could not be matched.
+    #[error(transparent)]
+    Stereo(#[from] mvskit_stereo::Error),
     /// The options are out of range, or contradict each other or the input.
     #[error("{0}")]
     Options(String),

@@ -17,6 +17,7 @@ pub mod reconstruct;
 pub mod score;
 pub mod simulate;
 pub mod splits;
+pub mod stereo;
 
 pub use check::{CheckReport, check};
 pub use convert::{ConvertOptions, ConvertReport, ImageFormat, Target, convert};

@@ -10,6 +10,7 @@ mod reconstruct;
 mod score;
 mod simulate;
 mod splits;
+mod stereo;
 
 use crate::terminal::Terminal;
 
@@ -37,6 +38,8 @@ pub enum Command {
     Convert(Box<convert::Arguments>),
     /// Tables, significance tests and a page from saved results
     Compare(Box<compare::Arguments>),
+    /// Find the disparities of a rectified pair
+    Stereo(Box<stereo::Arguments>),
 }
 
 impl Command {
@@ -52,6 +55,7 @@ impl Command {
             Self::Simulate(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),
             Self::Compare(command) => command.run(terminal),
+            Self::Stereo(command) => command.run(terminal),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! One module for each file format.
 
+pub mod deep_picture;
 pub mod exr;
 pub mod mat;
 pub mod npz;

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod dtu;
+pub mod maps;
 
 pub use mvskit_score as protocols;
 

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod dtu;
+mod maps;
 mod summary;
 
 use std::path::PathBuf;
@@ -16,6 +17,12 @@ pub enum Score {
     Dtu(Box<dtu::Arguments>),
     /// Chamfer distance, precision, recall and F-score for any two surfaces
     Cloud(Box<cloud::Arguments>),
+    /// Middlebury's errors of disparity maps
+    Disparity(Box<maps::DisparityArguments>),
+    /// Errors of depth maps
+    Depth(Box<maps::DepthArguments>),
+    /// PSNR and SSIM of rendered views
+    Images(Box<maps::ImagesArguments>),
 }
 
 impl Score {
@@ -23,6 +30,9 @@ impl Score {
         match self {
             Self::Dtu(arguments) => arguments.run(terminal),
             Self::Cloud(arguments) => arguments.run(terminal),
+            Self::Disparity(arguments) => arguments.run(terminal),
+            Self::Depth(arguments) => arguments.run(terminal),
+            Self::Images(arguments) => arguments.run(terminal),
         }
     }
 }

@@ -1,0 +1,230 @@
+//! `score depth`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use mvskit_geometry::{Image, Progress, Rgb, Size};
+use mvskit_io::Error as IoError;
+use mvskit_io::layout::OpenOptions;
+use mvskit_results::{InputFile, Label};
+use mvskit_scene::neighbours::{MAX_SOURCES, find_neighbourhoods};
+use mvskit_score::depth::{DepthScore, DepthSettings, Fit, Photograph, rephotography_error};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::estimates::{self, Kind, Paired, same_shape, some_of};
+use super::{MAP_EXTENSIONS, MapsResult, Notes, SceneViews, extension, for_each, read_map, receipts};
+use crate::files::check_outputs;
+use crate::{Error, Result};
+
+const DEPTH_MAPS: Kind = Kind {
+    extensions: MAP_EXTENSIONS,
+    folders: &["depth_est", "depth", "depths"],
+    words: &["depth", "map", "est", "init", "output", "pred", "view", "frame", "png", "jpg", "rect", "r"],
+};
+
+/// Everything that makes two depth scores comparable or not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DepthProtocol {
+    /// `depth`.
+    pub name: String,
+    /// What was asked for.
+    #[serde(flatten)]
+    pub rules: DepthRules,
+}
+
+/// What can be chosen about a depth score.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DepthRules {
+    /// How the values are read and aligned, and the thresholds.
+    #[serde(flatten)]
+    pub settings: DepthSettings,
+    /// Whether an estimate of another size is brought to the reference's, by taking the nearest pixel.
+    pub resize: bool,
+    /// The number of neighbours for the rephotography error, which is left out if there is none.
+    pub rephoto: Option<usize>,
+}
+
+/// How [`score_depth`] scores, and what it saves.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScoreDepthOptions {
+    /// How to score.
+    #[serde(flatten)]
+    pub rules: DepthRules,
+    /// Which scenes and views to score, and how to read them. By default, all that have an estimate.
+    #[serde(flatten)]
+    pub scene: OpenOptions,
+    /// The result's name and tags.
+    #[serde(flatten)]
+    pub label: Label,
+    /// Where to save the result.
+    pub output: Option<PathBuf>,
+}
+
+/// One view's score.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DepthView {
+    /// The view's id.
+    pub view: u32,
+    /// The size that it was scored at.
+    pub size: Size,
+    /// What the alignment found, if one was asked for.
+    pub fit: Option<Fit>,
+    /// The views that it was rephotographed from.
+    pub neighbours: Vec<u32>,
+    /// The figures.
+    #[serde(flatten)]
+    pub score: DepthScore,
+    /// The files that were read, by their role.
+    pub inputs: BTreeMap<String, InputFile>,
+}
+
+/// The result of [`score_depth`].
+pub type DepthResult = MapsResult<DepthProtocol, SceneViews<DepthView, DepthScore>, DepthScore>;
+
+/// The errors of the depth maps at `path` against those of the scenes in `reference`.
+pub fn score_depth(
+    path: &Path,
+    reference: &Path,
+    options: &ScoreDepthOptions,
+    progress: &dyn Progress,
+) -> Result<DepthResult> {
+    let rules = &options.rules;
+    rules.settings.check().map_err(|error| Error::Options(error.to_string()))?;
+    if let Some(count) = rules.rephoto.filter(|count| !(1..=MAX_SOURCES).contains(count)) {
+        return Err(Error::Options(format!("--rephoto is {count}. Give 1 to {MAX_SOURCES} neighbours")));
+    }
+    let mut notes = Notes::new(progress);
+    let paired = estimates::pair_views(path, reference, &DEPTH_MAPS, &options.scene, &mut notes, |views, opened| {
+        estimates::select(views, options.scene.views.as_deref(), path, opened)?;
+        match views.keys().find(|id| opened.depth_is_estimate || opened.files[id].depth.is_none()) {
+            Some(id) => {
+                let fix = "Give a scene with true depth maps, or choose the views that have one with --views";
+                Err(IoError::invalid(&opened.folder, format!("it has no true depth for view {id}"), fix).into())
+            }
+            None => Ok(()),
+        }
+    })?;
+    check_outputs(options.output.as_deref(), paired.iter().flat_map(Paired::files))?;
+
+    let mut scenes = Vec::new();
+    for scene in &paired {
+        let scorer = Scorer::new(scene, rules)?;
+        let neighbours = rules.rephoto.map(|count| neighbour_ids(scene, count, progress)).transpose()?;
+        progress.stage(&format!("Scoring {}", scene.name), scene.views.len() as u64);
+        let views = match neighbours {
+            None => for_each(&scene.views, progress, |(id, file)| scorer.view(*id, file, &[], &BTreeMap::new()))?,
+            Some(neighbours) => scorer.with_photographs(&neighbours, progress)?,
+        };
+        let scored = scene.scored(views, |view| &view.score);
+        let ratio = scored.mean.finite.as_ref().map_or(1.0, |errors| errors.log_bias.exp());
+        if !(0.5..2.0).contains(&ratio) {
+            notes.warn(format!(
+                "the depths for {} are {ratio:.3e} times the true ones. Check their unit, or pass --inverse or --align",
+                scene.name
+            ));
+        }
+        let unscored = scene.opened.files.iter().filter(|(id, files)| {
+            files.depth.is_some() && scene.views.binary_search_by_key(*id, |(id, _)| *id).is_err()
+        });
+        let unscored = some_of(unscored.map(|(id, _)| id));
+        if !unscored.is_empty() && options.scene.views.is_none() && path.is_dir() {
+            notes.warn(format!("some views of {} have no estimate ({unscored}), and are not in the mean", scene.name));
+        }
+        scenes.push(scored);
+    }
+    let protocol = DepthProtocol { name: "depth".into(), rules: rules.clone() };
+    notes.conclude(("depth", &options.label, &options.output), protocol, scenes, |scene| &scene.mean)
+}
+
+/// For each view to score, the data set's own source views or, if it names none, those that see the most of it.
+fn neighbour_ids(scene: &Paired, count: usize, progress: &dyn Progress) -> Result<Vec<Vec<u32>>> {
+    let mut lists: Vec<Vec<u32>> = scene.views.iter().map(|(id, _)| scene.view(*id).neighbour_ids.clone()).collect();
+    if lists.iter().any(Vec::is_empty) {
+        let all = scene.opened.scene.views();
+        let found = find_neighbourhoods(&scene.opened.scene, progress)?;
+        for ((id, _), list) in scene.views.iter().zip(&mut lists).filter(|(_, list)| list.is_empty()) {
+            let sources = &found[all.partition_point(|view| view.id < *id)].sources;
+            list.extend(sources.iter().map(|source| all[source.index].id));
+        }
+    }
+    lists.iter_mut().for_each(|list| list.truncate(count));
+    Ok(lists)
+}
+
+struct Scorer<'a> {
+    scene: &'a Paired,
+    rules: &'a DepthRules,
+    /// The true maps' size, where they are stored smaller than the images. Enlarging them would invent truth.
+    stored_size: Option<Size>,
+}
+
+impl<'a> Scorer<'a> {
+    fn new(scene: &'a Paired, rules: &'a DepthRules) -> Result<Self> {
+        let id = scene.views[0].0;
+        let file =
+            scene.opened.files[&id].depth.as_deref().filter(|file| MAP_EXTENSIONS.contains(&extension(file).as_str()));
+        let stored_size = file.map(read_map).transpose()?.map(|map| map.size());
+        let stored_size = stored_size.filter(|size| size.area() < scene.view(id).camera.intrinsics.size.area());
+        Ok(Self { scene, rules, stored_size })
+    }
+
+    /// Goes through the views in order, keeping the photographs that one shares with the next.
+    fn with_photographs(&self, neighbours: &[Vec<u32>], progress: &dyn Progress) -> Result<Vec<DepthView>> {
+        let mut photographs = BTreeMap::new();
+        let score = |((id, file), neighbours): (&(u32, PathBuf), &Vec<u32>)| {
+            progress.check()?;
+            photographs.retain(|kept, _| kept == id || neighbours.contains(kept));
+            let absent: Vec<u32> =
+                neighbours.iter().chain([id]).copied().filter(|id| !photographs.contains_key(id)).collect();
+            let loaded: Vec<_> =
+                absent.par_iter().map(|id| self.scene.opened.scene.image(self.scene.view(*id))).collect();
+            for (id, image) in absent.into_iter().zip(loaded) {
+                photographs.insert(id, image?);
+            }
+            self.view(*id, file, neighbours, &photographs).inspect(|_| progress.advance(1))
+        };
+        self.scene.views.iter().zip(neighbours).map(score).collect()
+    }
+
+    fn view(
+        &self,
+        id: u32,
+        file: &Path,
+        neighbours: &[u32],
+        photographs: &BTreeMap<u32, Image<Rgb>>,
+    ) -> Result<DepthView> {
+        let (opened, mut view) = (&self.scene.opened, self.scene.view(id).clone());
+        if let Some(size) = self.stored_size {
+            view.camera.intrinsics = view.camera.intrinsics.resized(size);
+        }
+        let truth = opened.scene.depth(&view)?.expect("only views with a true depth are selected");
+        let (mut values, size) = (read_map(file)?, truth.size());
+        if self.rules.resize && values.size() != size {
+            if !same_shape(values.size(), size) {
+                let cause = format!("it is {}, which is not the shape of the reference's {size}", values.size());
+                return Err(IoError::invalid(
+                    file,
+                    cause,
+                    "Crop the reference as the estimate was, with `mvskit convert`",
+                )
+                .into());
+            }
+            let under = |at: usize, from: usize, to: usize| (2 * at + 1) * to / (2 * from);
+            let columns: Vec<usize> = (0..size.width).map(|x| under(x, size.width, values.width())).collect();
+            let rows: Vec<usize> = (0..size.height).map(|y| under(y, size.height, values.height())).collect();
+            values = Image::from_fn(size, |x, y| values[(columns[x], rows[y])]);
+        }
+        let estimate = self.rules.settings.estimate(&values, &truth).map_err(Error::on(file))?;
+        let mut score = self.rules.settings.score(&estimate, &truth).map_err(Error::on(file))?;
+        if self.rules.rephoto.is_some() {
+            let photograph = |id: &u32| Photograph { camera: &self.scene.view(*id).camera, image: &photographs[id] };
+            score.rephotography_error =
+                rephotography_error(&estimate, photograph(&id), &neighbours.iter().map(photograph).collect::<Vec<_>>());
+        }
+        let inputs = receipts([("estimate", Some(file)), ("reference", opened.files[&id].depth.as_deref())])?;
+        Ok(DepthView { view: id, size, fit: estimate.fit, neighbours: neighbours.into(), score, inputs })
+    }
+}

@@ -1,0 +1,272 @@
+//! `stereo`: the disparity of rectified pairs.
+
+mod lighting;
+mod photographs;
+mod products;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use glam::DVec2;
+use mvskit_geometry::{Progress, Size};
+use mvskit_io::format::{pfm, picture, ply};
+use mvskit_io::layout::OpenOptions;
+use mvskit_io::layout::middlebury::{self, Calibration};
+pub use mvskit_stereo as matching;
+use mvskit_stereo::{DisparityRange, Preset, match_pair};
+use serde::{Deserialize, Serialize};
+
+pub use self::lighting::{Combination, LightingOptions, LightingResult, LightingScene, Setting, stereo_lighting};
+use crate::files::check_outputs;
+use crate::score::maps::{Truth, extension};
+use crate::{Error, Result};
+
+/// If the views agree on less than this share of the pixels, something is likely wrong with the pair.
+const LEAST_CONFIRMED: f64 = 0.5;
+
+/// How [`stereo`] matches, and what it saves.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StereoOptions {
+    /// The preset and the search range.
+    #[serde(flatten)]
+    pub matching: mvskit_stereo::Options,
+    /// Which scene, illumination and exposure.
+    #[serde(flatten)]
+    pub scene: OpenOptions,
+    /// The cameras of a pair that is given as two images.
+    #[serde(flatten)]
+    pub rig: Rig,
+    /// Write neither the preview nor the cloud.
+    pub map_only: bool,
+}
+
+/// The cameras of a rectified pair. With a focal length and a baseline, a point cloud is written.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rig {
+    /// In pixels.
+    pub focal: Option<f64>,
+    /// In the unit that the cloud is to have.
+    pub baseline: Option<f64>,
+    /// The left principal point, in pixels. By default, the image's centre.
+    pub centre: Option<[f64; 2]>,
+    /// How many pixels further right the right principal point is. By default, 0.
+    pub doffs: Option<f64>,
+}
+
+impl Rig {
+    fn calibration(&self, size: Size) -> Result<Option<Calibration>> {
+        let middle = (DVec2::new(size.width as f64, size.height as f64) - 1.0) / 2.0;
+        let (centre_px, offset_px) = (self.centre.map_or(middle, DVec2::from), self.doffs.unwrap_or(0.0));
+        let is_length = |value: f64| (1e-9..1e9).contains(&value);
+        match (self.focal, self.baseline) {
+            (Some(focal), Some(baseline_mm))
+                if is_length(focal) && is_length(baseline_mm) && (centre_px + offset_px).is_finite() =>
+            {
+                Ok(Some(Calibration { focal_px: DVec2::splat(focal), centre_px, offset_px, baseline_mm }))
+            }
+            _ if *self == Self::default() => Ok(None),
+            _ => Err(Error::Options(
+                "the calibration is incomplete. Give both --focal and --baseline, above 0, and finite offsets".into(),
+            )),
+        }
+    }
+}
+
+/// Wall time, in seconds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Seconds {
+    /// Reading and decoding the images.
+    pub reading: f64,
+    /// Everything between the decoded images and the finished map.
+    pub matching: f64,
+    /// Making and writing the files.
+    pub writing: f64,
+}
+
+/// The files written for one pair.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StereoFiles {
+    /// The left image's disparities, as PFM.
+    pub disparity: PathBuf,
+    /// The same in colours.
+    pub preview: Option<PathBuf>,
+    /// The confirmed pixels as points in the left camera's frame.
+    pub cloud: Option<PathBuf>,
+}
+
+/// What became of one pair.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StereoPair {
+    /// The scene's name, or the left image's.
+    pub name: String,
+    /// The left and right images.
+    pub images: [PathBuf; 2],
+    /// Their size.
+    pub size: Size,
+    /// The disparities that were tried.
+    pub range: DisparityRange,
+    /// The share of pixels on which both views agreed.
+    pub confirmed: f64,
+    /// What was written.
+    pub files: StereoFiles,
+    /// How long it took.
+    pub seconds: Seconds,
+}
+
+/// The report of [`stereo`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StereoReport {
+    /// The preset that was used.
+    pub preset: Preset,
+    /// Each pair, in order.
+    pub pairs: Vec<StereoPair>,
+    /// The sums over the pairs.
+    pub seconds: Seconds,
+}
+
+struct Job {
+    name: String,
+    images: [PathBuf; 2],
+    calibration: Option<Calibration>,
+    /// The images, and any truth that lies beside them.
+    inputs: Vec<PathBuf>,
+}
+
+/// Matches the Middlebury scenes at or below `path` or, with `right`, the pair whose left image is `path`.
+///
+/// `output` is a `.pfm` file for one pair, or a folder that gets a map named after each.
+pub fn stereo(
+    path: &Path,
+    right: Option<&Path>,
+    output: &Path,
+    options: &StereoOptions,
+    progress: &dyn Progress,
+) -> Result<StereoReport> {
+    let jobs = match right {
+        Some(right) => vec![pair_job(path, right, options)?],
+        None => scene_jobs(path, options)?,
+    };
+    let is_one_file = extension(output) == "pfm";
+    if is_one_file && jobs.len() > 1 {
+        return Err(Error::Options(format!(
+            "{} holds {} scenes. Give -o a folder, or choose one with --scan",
+            path.display(),
+            jobs.len()
+        )));
+    } else if output.is_file() && !is_one_file
+        || ["png", "jpg", "exr", "npy", "ply", "tif", "tiff"].contains(&extension(output).as_str())
+    {
+        return Err(Error::Options(format!(
+            "cannot write disparities to {}. Give -o a .pfm file or a folder",
+            output.display()
+        )));
+    }
+    let files: Vec<StereoFiles> = (jobs.iter())
+        .map(|job| {
+            let disparity = if is_one_file { output.into() } else { output.join(format!("{}.pfm", job.name)) };
+            let beside = |ending| (!options.map_only).then(|| disparity.with_extension(ending));
+            StereoFiles { preview: beside("preview.png"), cloud: job.calibration.and(beside("cloud.ply")), disparity }
+        })
+        .collect();
+    let outputs = files.iter().flat_map(|files| files.preview.iter().chain(&files.cloud).chain([&files.disparity]));
+    check_outputs(outputs.map(PathBuf::as_path), jobs.iter().flat_map(|job| &job.inputs).map(PathBuf::as_path))?;
+
+    progress.stage("Matching", jobs.len() as u64);
+    let pairs = jobs.into_iter().zip(files).map(|(job, files)| run(job, files, &options.matching, progress));
+    let pairs = pairs.collect::<Result<Vec<_>>>()?;
+    let total = |part: fn(&Seconds) -> f64| pairs.iter().map(|pair| part(&pair.seconds)).sum();
+    let seconds =
+        Seconds { reading: total(|s| s.reading), matching: total(|s| s.matching), writing: total(|s| s.writing) };
+    Ok(StereoReport { preset: options.matching.preset, pairs, seconds })
+}
+
+fn pair_job(left: &Path, right: &Path, options: &StereoOptions) -> Result<Job> {
+    if options.scene != OpenOptions::default() {
+        return Err(Error::Options(
+            "two images are not a scene. Leave out the options that choose one, such as --light".into(),
+        ));
+    } else if let Some(folder) = [left, right].into_iter().find(|path| path.is_dir()) {
+        return Err(Error::Options(format!(
+            "{} is a folder. Give two images, or one folder that holds all the scenes",
+            folder.display()
+        )));
+    }
+    let images = [left, right].map(PathBuf::from);
+    let calibration = options.rig.calibration(picture::read_size(left)?)?;
+    let name = left.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Job { name, inputs: images.to_vec(), images, calibration })
+}
+
+fn scene_jobs(path: &Path, options: &StereoOptions) -> Result<Vec<Job>> {
+    if options.rig != Rig::default() {
+        return Err(Error::Options(
+            "a scene has its own calibration. Give two images with --focal, or --dmin for a 2006 scene".into(),
+        ));
+    } else if path.is_file() && picture::EXTENSIONS.contains(&extension(path).as_str()) {
+        return Err(Error::Options(format!(
+            "{} is one image. Give the right image after it, or a scene's folder",
+            path.display()
+        )));
+    }
+    let found = middlebury::find_pairs(path, &options.scene)?;
+    if found.len() > 1 && options.scene.dmin.is_some() {
+        return Err(Error::Options("each scene has its own dmin. Choose one scene with --scan".into()));
+    }
+    let open = OpenOptions { scan: None, ..options.scene.clone() };
+    let job = |scene: mvskit_io::layout::Found| {
+        let pair = middlebury::open_pair(&scene.folder, &open)?;
+        let inputs = Truth::files(&pair).map(PathBuf::from).collect();
+        Ok(Job { name: scene.name, images: pair.images, calibration: pair.calibration, inputs })
+    };
+    found.into_iter().map(job).collect()
+}
+
+fn run(job: Job, files: StereoFiles, options: &mvskit_stereo::Options, progress: &dyn Progress) -> Result<StereoPair> {
+    let mut clock = Instant::now();
+    let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
+    let [left, right] = photographs::read_pair(&job.images)?;
+    let reading = lap();
+    let matched = match_pair(&left, &right, options, progress).map_err(failure_on(&job.images[0]))?;
+    let matching = lap();
+    let extras = || -> Result<()> {
+        files.preview.iter().try_for_each(|path| picture::write_png(path, &products::preview(&matched.disparity)))?;
+        let mut cloud = files.cloud.iter().zip(job.calibration);
+        Ok(cloud.try_for_each(|(path, calibration)| {
+            ply::write_cloud(path, &products::cloud(&matched, &left, &calibration))
+        })?)
+    };
+    let (map, extras) = rayon::join(|| pfm::write(&files.disparity, &matched.disparity), extras);
+    map?;
+    extras?;
+    let confirmed =
+        matched.confirmed.pixels().iter().filter(|&&confirmed| confirmed).count() as f64 / left.size().area() as f64;
+    if confirmed < LEAST_CONFIRMED {
+        progress.warn(&format!(
+            "{}: the views agree on only {:.0}% of the pixels. Check that the pair is rectified, left image first, and within the range {}",
+            job.name,
+            100.0 * confirmed,
+            matched.range
+        ));
+    }
+    progress.advance(1);
+    let seconds = Seconds { reading, matching, writing: lap() };
+    Ok(StereoPair {
+        name: job.name,
+        images: job.images,
+        size: left.size(),
+        range: matched.range,
+        confirmed,
+        files,
+        seconds,
+    })
+}
+
+/// For `map_err`: names the left image, unless the work was only cancelled.
+fn failure_on(left: &Path) -> impl Fn(mvskit_stereo::Error) -> Error + '_ {
+    move |error| match error {
+        mvskit_stereo::Error::Cancelled(cancelled) => cancelled.into(),
+        other => Error::on(left)(other),
+    }
+}

@@ -1,0 +1,4 @@
+//! The commands, on files.
+
+mod map_scores;
+mod stereo;
