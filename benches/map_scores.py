@@ -85,7 +85,7 @@ def compare(
     scenes = json.loads(ours.stdout)["scenes"]
     found = scenes if kind == "disparity" else scenes[0]["views"]
     worst = max(difference(*both) for both in zip(found, expected, strict=True))
-    figures = [f"{ours.wall_s:.3f}", f"{ours.peak_mb:.0f}", f"{peer_s:.2f}", f"{decoding_s:.2f}"]
+    figures = [f"{ours.wall_s:.3f}", f"{peer_s:.2f}", f"{decoding_s:.2f}"]
     return [kind, str(len(pairs)), *figures, f"{peer_s / ours.wall_s:.1f}x", f"{worst:.0e}"]
 
 
@@ -117,7 +117,6 @@ def main() -> None:
         "score",
         "files",
         "mvskit s",
-        "mvskit MB",
         "peer s",
         "of which decoding",
         "speed-up",

@@ -1,5 +1,8 @@
 //! Middlebury's errors of a disparity map.
 
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use mvskit_geometry::simd::level;
 use mvskit_geometry::{Image, Rgb, Size};
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +59,7 @@ pub struct DisparityScore {
 /// An estimate laid over its truth.
 pub struct Comparison {
     /// In the truth's stored unit. NaN where there is no truth, and infinite where there is no estimate.
-    errors: Image<f64>,
+    errors: Image<f32>,
     divisor: f64,
     /// The estimate was enlarged, and its values multiplied, by this.
     pub enlargement: usize,
@@ -73,29 +76,18 @@ impl Comparison {
         let fix = "Give a map of the reference's size, or of a half, a third or a quarter of it";
         let enlargement = enlargement(found, wanted).ok_or(Error::Size { found, wanted, fix })?;
         let scale = enlargement as f64 * truth.divisor / estimate.divisor;
-        let mut errors = Vec::with_capacity(wanted.area());
-        let (mut valid, mut negative, mut sums) = (0, 0, [0.0; 2]);
-
-        for y in 0..wanted.height {
+        let (mut errors, mut tally) = (Image::filled(wanted, 0.0), Tally::default());
+        for (y, errors) in errors.pixels_mut().chunks_mut(wanted.width).enumerate() {
             let mut row = estimate.values.row((y / enlargement).min(found.height - 1));
             let enlarged: Vec<f32>;
             if enlargement > 1 {
                 enlarged = (0..wanted.width).map(|x| row[(x / enlargement).min(found.width - 1)]).collect();
                 row = &enlarged;
             }
-            errors.extend(row.iter().zip(truth.values.row(y)).map(|(&estimate, &truth)| {
-                if !truth.is_finite() {
-                    return f64::NAN;
-                } else if !estimate.is_finite() {
-                    return f64::INFINITY;
-                }
-                (valid, negative) = (valid + 1, negative + u64::from(estimate < 0.0));
-                let (estimate, truth) = (f64::from(estimate.max(0.0)) * scale, f64::from(truth));
-                sums = [sums[0] + estimate, sums[1] + truth];
-                (estimate - truth).abs()
-            }));
+            dispatch!(level(), simd => compare_row(simd, row, truth.values.row(y), scale, errors, &mut tally));
         }
-        if errors.iter().all(|error| error.is_nan()) {
+        let Tally { valid, negative, sums } = tally;
+        if errors.pixels().iter().all(|error| error.is_nan()) {
             return Err(Error::Reference("the reference has no known disparity. Unpack the scene again"));
         } else if valid == 0 {
             return Err(Error::Pixels(
@@ -106,7 +98,6 @@ impl Comparison {
                 "its disparities are negative, as for a swapped pair. Give left x minus right x, for the left image",
             ));
         }
-        let errors = Image::from_pixels(wanted, errors).expect("there is one error for each pixel");
         Ok(Self { errors, divisor: truth.divisor, enlargement, negative, ratio: sums[0] / sums[1] })
     }
 
@@ -116,37 +107,23 @@ impl Comparison {
             if visible.size() != self.errors.size() {
                 return Err(Error::Reference("the occlusion mask is not of the truth's size. Unpack the scene again"));
             }
-            self.region(self.errors.pixels().iter().zip(visible.pixels()).filter(|pair| *pair.1).map(|pair| *pair.0))
+            self.region(Some(visible.pixels()))
         };
-        Ok(DisparityScore {
-            nonoccluded: visible.map(region).transpose()?,
-            all: self.region(self.errors.pixels().iter().copied())?,
-        })
+        Ok(DisparityScore { nonoccluded: visible.map(region).transpose()?, all: self.region(None)? })
     }
 
-    fn region(&self, errors: impl Iterator<Item = f64>) -> Result<RegionScore> {
-        let mut valid = Vec::with_capacity(self.errors.pixels().len());
-        let (mut pixels, mut sum, mut squares) = (0, 0.0, 0.0);
-        for error in errors.filter(|error| !error.is_nan()) {
-            pixels += 1;
-            if error.is_finite() {
-                (sum, squares) = (sum + error, squares + error * error);
-                // Floats that are not negative order as their bits do.
-                valid.push(error.to_bits());
-            }
-        }
-        let count = valid.len();
+    fn region(&self, inside: Option<&[bool]>) -> Result<RegionScore> {
+        let limits = THRESHOLDS_PX.map(|threshold| (threshold * self.divisor) as f32);
+        let Region { mut bits, pixels, count, within, sum, squares } =
+            dispatch!(level(), simd => gather(simd, self.errors.pixels(), inside, limits));
         if count == 0 {
             return Err(Error::Pixels("it has no valid pixel that both views see. Check the program that wrote it"));
         }
-        let bad = THRESHOLDS_PX.map(|threshold| {
-            let limit = (threshold * self.divisor).to_bits();
-            (pixels - valid.iter().filter(|&&error| error <= limit).count()) as f64
-        });
+        let bad = within.map(|within| (pixels - within) as f64);
         let mut done = 0;
         let [a50, a90, a95, a99] = [50, 90, 95, 99].map(|percent| {
             let rank = (count * percent).div_ceil(100) - 1;
-            let error = f64::from_bits(*valid[done..].select_nth_unstable(rank - done).1);
+            let error = f64::from(f32::from_bits(*bits[done..].select_nth_unstable(rank - done).1));
             done = rank;
             error / self.divisor
         });
@@ -169,7 +146,7 @@ impl Comparison {
         const BANDS: [Rgb; 5] = [[255, 255, 255], [255, 235, 150], [250, 160, 60], [225, 60, 40], [140, 0, 40]];
         let visible = visible.filter(|visible| visible.size() == self.errors.size());
         Image::from_fn(self.errors.size(), |x, y| {
-            let colour = match self.errors[(x, y)] {
+            let colour = match f64::from(self.errors[(x, y)]) {
                 error if error.is_nan() => [0; 3],
                 f64::INFINITY => [40, 110, 255],
                 error => BANDS[THRESHOLDS_PX.iter().filter(|&threshold| error > threshold * self.divisor).count()],
@@ -177,6 +154,72 @@ impl Comparison {
             if visible.is_some_and(|visible| !visible[(x, y)]) { colour.map(|level| level / 5 * 3) } else { colour }
         })
     }
+}
+
+/// Over the pixels that have both disparities.
+#[derive(Default)]
+struct Tally {
+    valid: u64,
+    negative: u64,
+    /// Of the estimates and of the truths.
+    sums: [f64; 2],
+}
+
+#[simd]
+fn compare_row<S: Simd>(_: S, estimates: &[f32], truths: &[f32], scale: f64, errors: &mut [f32], tally: &mut Tally) {
+    // Whole numbers can be added in any order, which lets the loop be vectorised. The sums only feed a warning.
+    let (mut valid, mut negative, mut sums) = (0, 0, [0u64; 2]);
+    let whole = |value: f64| ((16.0 * value).clamp(0.0, 1e9) + (1u64 << 52) as f64).to_bits() & u64::from(u32::MAX);
+    for (error, (&estimate, &truth)) in errors.iter_mut().zip(estimates.iter().zip(truths)) {
+        let both = estimate.is_finite() & truth.is_finite();
+        let values = [f64::from(estimate.max(0.0)) * scale, f64::from(truth)];
+        let exact = (values[0] - values[1]).abs();
+        // Rounding up keeps an error on its side of a threshold.
+        let rounded = f32::from_bits((exact as f32).to_bits().wrapping_add(u32::from(f64::from(exact as f32) < exact)));
+        let absent = if truth.is_finite() { f32::INFINITY } else { f32::NAN };
+        *error = if both { rounded } else { absent };
+        valid += u64::from(both);
+        negative += u64::from(both & (estimate < 0.0));
+        sums = [sums[0] + if both { whole(values[0]) } else { 0 }, sums[1] + if both { whole(values[1]) } else { 0 }];
+    }
+    let sums = [0, 1].map(|map| tally.sums[map] + sums[map] as f64);
+    *tally = Tally { valid: tally.valid + valid, negative: tally.negative + negative, sums };
+}
+
+/// The errors of one set of pixels.
+struct Region {
+    /// Of every pixel's error, or of NaN outside the set. They order as the errors do, with infinity and NaN last.
+    bits: Vec<u32>,
+    pixels: usize,
+    /// The pixels that have an estimate, which the rest are over.
+    count: usize,
+    within: [usize; 4],
+    sum: f64,
+    squares: f64,
+}
+
+#[simd]
+fn gather<S: Simd>(_: S, errors: &[f32], inside: Option<&[bool]>, limits: [f32; 4]) -> Region {
+    /// Fixed, so that sums are formed in the same order on every processor.
+    const COLUMNS: usize = 256;
+    let mut bits: Vec<u32> = errors.iter().map(|error| error.to_bits()).collect();
+    for (bits, &inside) in bits.iter_mut().zip(inside.unwrap_or_default()) {
+        *bits = if inside { *bits } else { u32::MAX };
+    }
+    let limits = [limits[0], limits[1], limits[2], limits[3], f32::MAX, f32::INFINITY].map(f32::to_bits);
+    let (mut counts, mut sums, mut squares) = ([0; 6], [0.0; COLUMNS], [0.0; COLUMNS]);
+    for chunk in bits.chunks(COLUMNS) {
+        for (count, limit) in counts.iter_mut().zip(limits) {
+            *count += chunk.iter().map(|&bits| u32::from(bits <= limit)).sum::<u32>() as usize;
+        }
+        for ((sum, square), &bits) in sums.iter_mut().zip(&mut squares).zip(chunk) {
+            let error = f64::from(f32::from_bits(if bits <= f32::MAX.to_bits() { bits } else { 0 }));
+            *sum += error;
+            *square += error * error;
+        }
+    }
+    let [within @ .., count, pixels] = counts;
+    Region { bits, pixels, count, within, sum: sums.iter().sum(), squares: squares.iter().sum() }
 }
 
 /// The 2006 sizes were cut to whole pixels, so the widths need not divide exactly.

@@ -31,7 +31,7 @@ const SPECKLE_AREA: usize = 20;
 /// A matched pair.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Matched {
-    /// For every pixel of the left image, in pixels. Always finite.
+    /// For every pixel of the left image, in pixels. Always within `range`.
     pub disparity: Image<f32>,
     /// Where both views agreed. Elsewhere, mostly in what the right view cannot see, disparity is inferred.
     pub confirmed: Image<bool>,
@@ -99,7 +99,9 @@ fn match_in_strips(
             Preset::Fast => job.fast(rows),
             Preset::Default => job.thorough(rows)?,
         };
-        disparity.copy_from_slice(&strip.dense.pixels()[skipped..][..disparity.len()]);
+        for (disparity, dense) in disparity.iter_mut().zip(&strip.dense.pixels()[skipped..]) {
+            *disparity = dense.clamp(range.min as f32, range.max as f32);
+        }
         for (confirmed, checked) in confirmed.iter_mut().zip(&strip.checked.pixels()[skipped..]) {
             *confirmed = !checked.is_nan();
         }
@@ -130,7 +132,7 @@ impl Job<'_> {
         // No nested parallelism: a thread that waited would start another band, in fresh memory.
         let features = Side::BOTH.map(|side| self.features(side, &rows));
         let costs = Costs::new(&features, Side::Left, self.survey.range);
-        let left = best_disparities(&costs, &Smoothness::FIRM, None, false, &self.pool);
+        let left = best_disparities(&costs, &Smoothness::STIFF, None, false, &self.pool);
         let right = implied_right_view(&left);
         let views = [left.disparity, right];
         let checked = cross_checked(&views, Side::Left);

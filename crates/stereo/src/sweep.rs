@@ -23,17 +23,18 @@ struct Penalties {
 }
 
 impl Penalties {
-    /// Each pair is the price within one colour and across a strong edge. It is halfway at 3 levels of difference.
-    const fn new(step: [usize; 2], jump: [usize; 2]) -> Self {
-        const fn falling([flat, edge]: [usize; 2]) -> Line {
-            let (mut prices, mut contrast) = ([0; LANES], 0);
+    /// Each pair is the price within one colour and across a strong edge. It starts to fall after a difference
+    /// of `noise` levels, and is halfway at 3.
+    const fn new(step: [usize; 2], jump: [usize; 2], noise: usize) -> Self {
+        const fn falling([flat, edge]: [usize; 2], noise: usize) -> Line {
+            let (mut prices, mut contrast, half) = ([0; LANES], 0, (3 - noise).pow(2));
             while contrast < LANES {
-                prices[contrast] = (edge + (flat - edge) * 9 / (9 + contrast * contrast)) as u8;
+                prices[contrast] = (edge + (flat - edge) * half / (half + contrast.saturating_sub(noise).pow(2))) as u8;
                 contrast += 1;
             }
             prices
         }
-        Self { step: falling(step), jump: falling(jump) }
+        Self { step: falling(step, noise), jump: falling(jump, noise) }
     }
 }
 
@@ -44,12 +45,21 @@ pub struct Smoothness {
 }
 
 impl Smoothness {
+    /// Holds blank regions within one band of rows, even if an image is dim and so noisier.
+    pub const STIFF: Self = Self {
+        along_columns: Penalties::new([32, 3], [100, 10], 1),
+        along_rows: Penalties::new([80, 6], [220, 30], 1),
+    };
     /// Carries disparities across blank regions.
-    pub const FIRM: Self =
-        Self { along_columns: Penalties::new([24, 3], [100, 10]), along_rows: Penalties::new([50, 6], [160, 30]) };
+    pub const FIRM: Self = Self {
+        along_columns: Penalties::new([24, 3], [100, 10], 0),
+        along_rows: Penalties::new([50, 6], [160, 30], 0),
+    };
     /// Follows slopes more freely, when planes hold the blank regions.
-    pub const SUPPLE: Self =
-        Self { along_columns: Penalties::new([16, 3], [100, 10]), along_rows: Penalties::new([32, 6], [160, 20]) };
+    pub const SUPPLE: Self = Self {
+        along_columns: Penalties::new([16, 3], [100, 10], 0),
+        along_rows: Penalties::new([32, 6], [160, 20], 0),
+    };
 }
 
 /// A disparity for one pixel to lean towards.

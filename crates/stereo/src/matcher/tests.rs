@@ -226,7 +226,7 @@ fn the_caller_can_stop_it() {
 }
 
 #[test]
-fn any_size_range_and_content_gives_a_finite_map() {
+fn any_size_range_and_content_gives_a_map_within_the_range() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for trial in 0..120 {
         let size = Size::new(random.random_range(16..200), random.random_range(16..140));
@@ -238,6 +238,13 @@ fn any_size_range_and_content_gives_a_finite_map() {
         let range = DisparityRange { min, max: random.random_range(min + 1..=width) };
         let options = Options { preset: PRESETS[trial % 2], range: Some(range) };
         let matched = match_pair(&left, &right, &options, &Silent).unwrap();
-        assert!(matched.disparity.pixels().iter().all(|disparity| disparity.is_finite()), "{size} {range}");
+        assert!(
+            matched
+                .disparity
+                .pixels()
+                .iter()
+                .all(|disparity| (range.min as f32..=range.max as f32).contains(disparity)),
+            "{size} {range}"
+        );
     }
 }
