@@ -25,7 +25,7 @@ SPOILERS: dict[str, Callable[[Array], Array]] = {
 
 
 def match(mvskit: Path, scenes: list[Path], preset: str, maps: Path) -> tuple[list[float], float]:
-    """Each scene's matching time in ms, and the largest memory in MB."""
+    """Each scene's matching time in ms, and the largest memory in MB, which is never below this script's own."""
     runs = [measure.run(mvskit, "stereo", scene, "-o", maps, "--preset", preset, "--json") for scene in scenes]
     return [1000 * json.loads(run.stdout)["seconds"]["matching"] for run in runs], max(run.peak_mb for run in runs)
 
