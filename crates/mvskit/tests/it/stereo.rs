@@ -40,9 +40,11 @@ fn a_folder_of_scenes_is_matched_and_scored_by_name() {
     assert!((median_depth(report.pairs[0].files.cloud.as_ref().unwrap()) - 3740.0 * 160.0 / 300.0).abs() < 1.0);
     assert_eq!(report.pairs[1].files.cloud, None);
 
-    let options = ScoreDisparityOptions { save_errors: Some(maps.clone()), ..Default::default() };
+    let output = Some(root.path().join("result.json"));
+    let options = ScoreDisparityOptions { save_errors: Some(maps.clone()), output, ..Default::default() };
     let result = score_disparity(&maps, &scenes, &options, &Silent).unwrap();
     let mean = result.mean.nonoccluded.unwrap();
+    assert!(result.scenes[0].error_image.is_some());
     assert_eq!(mean.pixels, 2 * 110 * 370);
     assert!(mean.bad[0].share < 0.01 && result.warnings.is_empty());
     assert_eq!(picture::read_rgb(&maps.join("Near.errors.png")).unwrap()[(60, 60)], [255; 3]);

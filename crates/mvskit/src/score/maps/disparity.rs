@@ -8,8 +8,8 @@ use mvskit_io::Error as IoError;
 use mvskit_io::format::picture;
 use mvskit_io::layout::middlebury::{self, DisparityFile, Pair, Resolution, Side, Visibility};
 use mvskit_io::layout::{OpenOptions, Scan};
-use mvskit_results::{InputFile, Label};
-use mvskit_score::disparity::{Comparison, DisparityScore, StoredMap, THRESHOLDS_PX};
+use mvskit_results::{ErrorImage, InputFile, Label};
+use mvskit_score::disparity::{Comparison, DisparityScore, LEGEND, StoredMap, THRESHOLDS_PX};
 use serde::{Deserialize, Serialize};
 
 use super::estimates::{self, NamedBy};
@@ -61,6 +61,8 @@ pub struct DisparityScene {
     pub score: DisparityScore,
     /// The files that were read, by their role.
     pub inputs: BTreeMap<String, InputFile>,
+    /// For the report. Made only if the result is saved.
+    pub error_image: Option<ErrorImage>,
 }
 
 /// The result of [`score_disparity`].
@@ -104,6 +106,10 @@ pub fn score_disparity(
         if let Some(picture) = picture {
             picture::write_png(picture, &comparison.picture(truth.visible.as_ref()))?;
         }
+        let error_image = options.output.as_ref().and_then(|_| {
+            let legend = LEGEND.map(|(colour, meaning)| (colour, meaning.into()));
+            ErrorImage::of(&comparison.picture(truth.visible.as_ref()), legend.into())
+        });
         let [left, right] = pair.truth_files.each_ref().map(|file| file.as_ref().map(|file| file.path.as_path()));
         let occlusion = pair.mask_files[0].as_deref().or(right);
         let inputs = receipts([("estimate", Some(file.as_path())), ("reference", left), ("occlusion", occlusion)])?;
@@ -113,6 +119,7 @@ pub fn score_disparity(
             enlargement: comparison.enlargement,
             score,
             inputs,
+            error_image,
         };
         Ok((scene, suspicions(file, &comparison)))
     })?;
