@@ -1,0 +1,51 @@
+"""`fuse` against a plain NumPy version of each named rule."""
+
+import numpy as np
+import plain_fusion
+import pytest
+from scipy.spatial import cKDTree
+from wall_scene import read_points, write_map, write_wall
+
+
+@pytest.fixture(scope="module")
+def noisy(tmp_path_factory):
+    """Maps with holes, outliers and enough noise to straddle every threshold."""
+    folder, rng = tmp_path_factory.mktemp("noisy"), np.random.default_rng(1)
+    for index, depth in enumerate(write_wall(folder / "scene", 7)):
+        noise = rng.normal(size=depth.shape) * np.geomspace(0.1, 8, depth.shape[1])
+        depth = np.where(rng.random(depth.shape) < 0.03, rng.choice([0, 300, 650], depth.shape), depth + noise)
+        normal = rng.normal([-1, 0, 0], 0.25, (*depth.shape, 3))
+        write_map(folder / "maps/depth_est", index, depth)
+        write_map(folder / "maps/confidence", index, rng.random(depth.shape) ** 0.1)
+        write_map(folder / "maps/normal", index, normal / np.linalg.norm(normal, axis=2, keepdims=True))
+    return folder
+
+
+@pytest.mark.parametrize("rule", plain_fusion.RULES)
+def test_named_rules_keep_the_same_pixels(mvskit, noisy, tmp_path, rule):
+    report = mvskit("fuse", noisy / "scene", "--depths", noisy / "maps", "--rule", rule, "-o", tmp_path / "c.ply")
+    ours, theirs = read_points(tmp_path / "c.ply"), plain_fusion.fuse(noisy / "scene", noisy / "maps", rule)
+    assert 10_000 < len(theirs) < 0.8 * sum(report["pixels"].values())
+    for one, other in [(ours, theirs), (theirs, ours)]:
+        assert (cKDTree(other).query(one)[0] > 0.01).mean() < 0.002
+
+
+def test_flags_turn_one_rule_into_another(mvskit, noisy, tmp_path):
+    arguments = ["fuse", noisy / "scene", "--depths", noisy / "maps/depth_est", "-o"]
+    mvskit(*arguments, tmp_path / "a.ply", "--rule", "casmvsnet")
+    mvskit(*arguments, tmp_path / "b.ply", "--rule", "mvsnet", "--min-confidence", 0.9, "--min-views", 5)
+    assert (tmp_path / "a.ply").read_bytes() == (tmp_path / "b.ply").read_bytes()
+
+
+def test_bad_requests_name_the_cause_and_write_nothing(mvskit_fails, noisy, tmp_path):
+    arguments = ["fuse", noisy / "scene", "-o", tmp_path / "c.ply", "--depths"]
+    assert "low confidence" in mvskit_fails(*arguments, noisy / "maps", "--min-confidence", 2).stderr
+    assert "no --max-disparity" in mvskit_fails(*arguments, noisy / "maps", "--max-disparity", 1, status=2).stderr
+    assert "depth_est/00000000.pfm" in mvskit_fails(*arguments, noisy / "scene").stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_real_network_output_folder_fuses_as_it_is(mvskit, data_dir, tmp_path):
+    folder = data_dir / "dtu/mvsnet-output/scan001"
+    report = mvskit("fuse", folder, "--depths", folder, "--rule", "mvsnet", "--min-views", 2, "-o", tmp_path / "c.ply")
+    assert report["points"] > 0.2 * sum(report["pixels"].values())
