@@ -68,6 +68,10 @@ impl Thresholds {
             }
         }
         self.check()?;
+        if let (Rule::Consensus(rule), Some(_)) = (&mut rule, self.min_views) {
+            // Whoever asks for a number of views means it for every point.
+            rule.min_lone_confidence = None;
+        }
         match &mut rule {
             Rule::Consensus(Consensus {
                 min_confidence, min_views, max_reprojection_px, max_relative_depth, ..

@@ -33,7 +33,13 @@ impl Preset {
     pub fn fusion(self) -> Consensus {
         let usual = Consensus::default();
         match self {
-            Self::Accurate => Consensus { min_confidence: 0.4, min_views: 3, max_reprojection_px: 0.25, ..usual },
+            Self::Accurate => Consensus {
+                min_confidence: 0.4,
+                min_views: 3,
+                min_lone_confidence: None,
+                max_reprojection_px: 0.25,
+                ..usual
+            },
             Self::Default => usual,
             Self::Complete => Consensus { min_confidence: 0.0, min_views: 0, max_copies: 8.0, ..usual },
             Self::Fast => Consensus { max_copies: 3.0, sources: 10, ..usual },

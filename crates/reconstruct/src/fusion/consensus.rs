@@ -9,17 +9,28 @@ use super::rows::{Harvest, Reference, count, dot};
 use super::rule::Consensus;
 use super::tally::require;
 use super::view::MapView;
-use crate::lanes::{only, splat};
+use crate::lanes::{Mask, only, splat};
 
 /// Four neighbouring depths are mixed if they differ by less than this share.
 const MAX_MIXED_STEP: f32 = 0.02;
 /// A source contradicts a pixel if it sees a surface this far behind it.
 const CONTRADICTION_PX: f32 = 1.5;
+/// A source with no depth there probably sees the background, or else just failed. It counts as much as a
+/// contradiction of this confidence.
+const EMPTY_WEIGHT: f32 = 0.3;
+/// It does not count against a point that this many sources confirm, as on a roof that glares in other views.
+const FIRM_VIEWS: f32 = 3.0;
+/// A source is well placed to confirm a pixel if it samples the surface at least this densely, relatively.
+const WELL_PLACED_DENSITY: f32 = 0.7;
+/// A surface is turned away from the sources if fewer than this share of those that frame it are well placed.
+const WELL_PLACED_SHARE: f32 = 1.0 / 6.0;
 
 #[simd]
 pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference, y: usize, harvest: &mut Harvest) {
     let zero = splat(simd, 0.0);
     let needed = rule.min_views.min(reference.sources.len().max(1)) as f32;
+    // Normals derived from depths are steep at every outlier, which would pass for a surface turned away.
+    let min_lone_confidence = rule.min_lone_confidence.filter(|_| reference.has_own_normals);
     let squared_limit = rule.max_reprojection_px * rule.max_reprojection_px;
     for x in reference.columns() {
         let tally = &mut harvest.tally;
@@ -33,6 +44,7 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
         let own_weight = pixels.confidence.min(1.0).max(0.01);
         let (mut weight_sum, mut depth_sum) = (own_weight, own_weight * pixels.depth);
         let [mut seeing, mut agreeing, mut confirming, mut contradicting, mut copies] = [zero; 5];
+        let [mut framing, mut empty, mut well_placed] = [zero; 3];
         for source in &reference.sources {
             let (landed, expected) = source.there.project(pixels.position, pixels.depth);
             let taps = source.view.depth.taps(landed, pixels.alive & expected.simd_gt(0.0));
@@ -57,20 +69,29 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
             (seeing, agreeing, confirming) =
                 (seeing + count(sees), agreeing + count(agrees), confirming + count(confirms));
             contradicting += only(sees_through, weight);
+            empty += count(taps.is_on_image & most.simd_eq(0.0));
             weight_sum += only(confirms, weight);
             depth_sum += only(confirms, weight * depth);
 
+            // A camera's pixels on a unit of surface are its focal length squared, times its distance from the
+            // plane, over the depth cubed. This is their ratio to the reference's.
+            let centre = source.centre_in_reference;
+            let their_facing = facing - (normals[0] * centre.x + normals[1] * centre.y + normals[2] * centre.z);
+            let zoom = (source.view.camera.intrinsics.focal_px.x / reference.view.camera.intrinsics.focal_px.x) as f32;
+            let closeness = pixels.depth / expected;
+            let density = their_facing / facing * (zoom * zoom) * closeness * closeness * closeness;
+            well_placed += count(taps.is_on_image & density.simd_gt(WELL_PLACED_DENSITY));
+            framing += count(taps.is_on_image);
             if source.index < reference.index {
-                // A camera's pixels on a unit of surface: focal length squared, times distance from the plane, over depth cubed.
-                let centre = source.centre_in_reference;
-                let their_facing = facing - (normals[0] * centre.x + normals[1] * centre.y + normals[2] * centre.z);
-                let zoom =
-                    (source.view.camera.intrinsics.focal_px.x / reference.view.camera.intrinsics.focal_px.x) as f32;
-                let closeness = pixels.depth / expected;
-                let density = their_facing / facing * (zoom * zoom) * closeness * closeness * closeness;
                 copies += only(confirms & density.simd_gt(0.0), density);
             }
         }
+        let is_lone = match min_lone_confidence {
+            Some(least) => well_placed.simd_lt(framing * WELL_PLACED_SHARE) & pixels.confidence.simd_ge(least),
+            None => Mask::splat(simd, false),
+        };
+        let needed = only(!is_lone, splat(simd, needed));
+        contradicting += only(confirming.simd_lt(FIRM_VIEWS), empty * EMPTY_WEIGHT);
         require(&mut pixels.alive, seeing.simd_ge(needed), &mut tally.unseen);
         require(&mut pixels.alive, agreeing.simd_ge(needed), &mut tally.depth);
         require(&mut pixels.alive, confirming.simd_ge(needed), &mut tally.reprojection);

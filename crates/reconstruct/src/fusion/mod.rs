@@ -211,13 +211,10 @@ impl Fusion<'_> {
 
     fn reference<'v>(&self, index: usize, map: &'v MapView, sources: Vec<Pair<'v>>) -> Result<Reference<'v>> {
         let (view, size) = (&self.scene.views()[index], map.camera.intrinsics.size);
-        let normal_in_cam = match self.rule {
-            Rule::Consensus(_) => Some(
-                same_size(view, size, self.maps.normal_in_cam(view)?)?
-                    .unwrap_or_else(|| consensus::normals_in_cam(map)),
-            ),
-            _ => None,
-        };
+        let needs_normals = matches!(self.rule, Rule::Consensus(_));
+        let own_normals = if needs_normals { same_size(view, size, self.maps.normal_in_cam(view)?)? } else { None };
+        let has_own_normals = own_normals.is_some();
+        let normal_in_cam = own_normals.or_else(|| needs_normals.then(|| consensus::normals_in_cam(map)));
         let colours = if map.colour.is_some() { Image::filled(size, [0; 3]) } else { self.colours(view, &map.camera)? };
         Ok(Reference {
             index,
@@ -226,6 +223,7 @@ impl Fusion<'_> {
             to_points: Transfer::to_points(&map.camera, &map.camera),
             colours,
             normal_in_cam,
+            has_own_normals,
         })
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Reference<'a> {
     pub to_points: Transfer,
     pub colours: Image<Rgb>,
     pub normal_in_cam: Option<Image<[f32; 3]>>,
+    /// False if the normals were derived from the depths.
+    pub has_own_normals: bool,
 }
 
 /// Sixteen pixels of one row.

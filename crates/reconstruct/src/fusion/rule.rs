@@ -23,6 +23,9 @@ pub struct Consensus {
     pub min_confidence: f32,
     /// The least number of sources that confirm a point, or all of them if there are fewer.
     pub min_views: usize,
+    /// A pixel of this confidence needs no confirmation if its surface is turned away from nearly all sources.
+    /// This takes normal maps.
+    pub min_lone_confidence: Option<f32>,
     /// A source confirms a pixel if its own depth carries the pixel back this close to where it began,
     pub max_reprojection_px: f32,
     /// and to a depth that differs by less than this share.
@@ -38,9 +41,10 @@ impl Default for Consensus {
         Self {
             min_confidence: 0.1,
             min_views: 1,
+            min_lone_confidence: Some(0.25),
             max_reprojection_px: 0.4,
             max_relative_depth: 0.01,
-            max_copies: 6.0,
+            max_copies: 4.0,
             sources: 14,
         }
     }

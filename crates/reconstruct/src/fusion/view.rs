@@ -66,6 +66,7 @@ pub(super) struct Padded {
 pub(super) struct Taps<S: Simd> {
     /// The upper left tap.
     pub index: Words<S>,
+    pub is_on_image: Mask<S>,
     stride: u32,
     share: [Floats<S>; 2],
 }
@@ -108,7 +109,12 @@ impl Padded {
         let outside = Floats::splat(x.simd, -1.0);
         let (x, y) = (valid.select(x, outside), valid.select(y, outside));
         let (left, top, stride) = (x.floor(), y.floor(), (self.size.width + LANES) as u32);
-        Taps { index: to_words(top + 1.0) * stride + to_words(left + 1.0), stride, share: [x - left, y - top] }
+        Taps {
+            index: to_words(top + 1.0) * stride + to_words(left + 1.0),
+            is_on_image: valid,
+            stride,
+            share: [x - left, y - top],
+        }
     }
 
     #[inline(always)]

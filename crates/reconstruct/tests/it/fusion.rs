@@ -67,6 +67,17 @@ fn our_rule_averages_the_views_and_finds_normals() {
 }
 
 #[test]
+fn a_surface_that_only_two_views_claim_is_dropped_where_the_others_see_none() {
+    let scene = PLAIN.scene(&[CROSS_MM.as_slice(), &[[60.0, 60.0], [-60.0, -60.0]]].concat(), |_| SIZE);
+    let kept = |claiming: u32| {
+        let maps = Changed(|id, _, depth| if id < claiming { depth } else { 0.0 });
+        fuse(&scene, &maps, Grid::Frame, &rules()[0], &Silent).map_or(0, |(_, tally)| tally.kept)
+    };
+    assert_eq!(kept(2), 0);
+    assert!(kept(4) > 50_000);
+}
+
+#[test]
 fn one_copy_leaves_about_one_view_of_points() {
     let count =
         |max_copies| fused(Rule::Consensus(Consensus { max_copies, ..Consensus::default() }), |_, _, depth| depth);
