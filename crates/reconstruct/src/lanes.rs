@@ -61,6 +61,20 @@ pub(crate) fn gather<S: Simd>(table: &[f32], indices: Words<S>) -> Floats<S> {
     Floats::from_fn(indices.simd, |lane| unsafe { *table.get_unchecked(indices[lane] as usize) })
 }
 
+/// `table[index]` and `table[index + 1]` in each lane, with one load for both. An index past the end reads the last pair.
+#[inline(always)]
+pub(crate) fn gather_pairs<S: Simd>(table: &[f32], indices: Words<S>) -> (Floats<S>, Floats<S>) {
+    let last = table.len().checked_sub(2).expect("the table has a pair");
+    let indices = indices.min(u32::try_from(last).unwrap_or(u32::MAX));
+    let mut pairs = [0u64; LANES];
+    for (lane, pair) in pairs.iter_mut().enumerate() {
+        // SAFETY: the indices were clamped, so that both entries are in the table.
+        *pair = unsafe { table.as_ptr().add(indices[lane] as usize).cast::<u64>().read_unaligned() };
+    }
+    let (low, high) = bytemuck::cast_slice(&pairs).split_at(LANES);
+    Floats::from_slice(indices.simd, low).deinterleave(Floats::from_slice(indices.simd, high))
+}
+
 /// The lanes that are set in `mask`, lowest first.
 #[inline(always)]
 pub(crate) fn set_lanes<S: Simd>(mask: Mask<S>) -> SetLanes {

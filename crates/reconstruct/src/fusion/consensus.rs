@@ -24,6 +24,8 @@ const FIRM_VIEWS: f32 = 3.0;
 const WELL_PLACED_DENSITY: f32 = 0.7;
 /// A surface is turned away from the sources if fewer than this share of those that frame it are well placed.
 const WELL_PLACED_SHARE: f32 = 1.0 / 6.0;
+/// With fewer sources that frame it, a random plane would often seem turned away.
+const MIN_FRAMING: f32 = 7.0;
 
 #[simd]
 pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference, y: usize, harvest: &mut Harvest) {
@@ -86,8 +88,9 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
                 copies += only(confirms & density.simd_gt(0.0), density);
             }
         }
+        let is_turned_away = framing.simd_ge(MIN_FRAMING) & well_placed.simd_lt(framing * WELL_PLACED_SHARE);
         let is_lone = match min_lone_confidence {
-            Some(least) => well_placed.simd_lt(framing * WELL_PLACED_SHARE) & pixels.confidence.simd_ge(least),
+            Some(least) => is_turned_away & pixels.confidence.simd_ge(least),
             None => Mask::splat(simd, false),
         };
         let needed = only(!is_lone, splat(simd, needed));

@@ -32,8 +32,7 @@ impl State {
 #[simd]
 pub(super) fn fuse_row<S: Simd>(simd: S, state: &State, reference: &Reference, y: usize, harvest: &mut Harvest) {
     let (rule, zero) = (&state.rule, splat(simd, 0.0));
-    let min_cosine =
-        if rule.max_normal_angle_deg > 180.0 { f32::MIN } else { rule.max_normal_angle_deg.to_radians().cos() };
+    let min_cosine = rule.max_normal_angle_deg.to_radians().cos();
     let cam_from_world = reference.view.camera.cam_from_world.rotation.as_mat3();
     let mut confirming = Vec::with_capacity(reference.sources.len());
     for x in reference.columns() {

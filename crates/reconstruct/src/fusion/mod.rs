@@ -46,7 +46,7 @@ pub trait MapSource: Sync {
 
 /// Fuses the depth maps of `scene`'s views into a coloured cloud, view by view and row by row.
 ///
-/// It has normals under [`Rule::Consensus`], and under [`Rule::Fusibile`] if there are normal maps. An empty
+/// It has normals under [`Rule::Consensus`], and under [`Rule::Fusibile`] if it compares normal maps. An empty
 /// cloud is an error.
 pub fn fuse(
     scene: &Scene,
@@ -167,7 +167,8 @@ impl Fusion<'_> {
                 }
             }
             let world_from_cam = camera.cam_from_world.inverse().rotation.as_mat3();
-            normal_in_world = same_size(view, size, self.maps.normal_in_cam(view)?)?.map(|normals| {
+            let normals = if rule.compares_normals() { self.maps.normal_in_cam(view)? } else { None };
+            normal_in_world = same_size(view, size, normals)?.map(|normals| {
                 let component =
                     |axis| normals.pixels().iter().map(move |&normal| world_from_cam.row(axis).dot(normal.into()));
                 [0, 1, 2].map(|axis| Padded::new(size, component(axis)))

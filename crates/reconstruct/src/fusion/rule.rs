@@ -117,6 +117,10 @@ pub struct Fusibile {
 }
 
 impl Fusibile {
+    pub(super) fn compares_normals(&self) -> bool {
+        self.max_normal_angle_deg <= 180.0
+    }
+
     /// The original program and its defaults.
     pub const GIPUMA: Self = Self {
         min_confidence: 0.0,

@@ -6,7 +6,7 @@ use mvskit_geometry::{Camera, Image, Intrinsics, Rgb, Size};
 use mvskit_scene::neighbours::pixel_transfer;
 use serde::{Deserialize, Serialize};
 
-use crate::lanes::{Floats, LANES, Mask, Words, gather, to_words};
+use crate::lanes::{Floats, LANES, Mask, Words, gather, gather_pairs, to_words};
 
 /// How a depth map that is smaller than its image lies on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,8 +125,9 @@ impl Padded {
     /// Upper left, upper right, lower left, lower right.
     #[inline(always)]
     pub fn corners<S: Simd>(&self, taps: &Taps<S>) -> [Floats<S>; 4] {
-        let below = taps.index + taps.stride;
-        [self.at(taps.index), self.at(taps.index + 1), self.at(below), self.at(below + 1)]
+        let (upper, lower) =
+            (gather_pairs(&self.values, taps.index), gather_pairs(&self.values, taps.index + taps.stride));
+        [upper.0, upper.1, lower.0, lower.1]
     }
 
     #[inline(always)]
