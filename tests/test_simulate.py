@@ -87,7 +87,7 @@ def test_tabletop_reference_lies_on_the_depths_and_in_the_mask(mvskit, table):
         ("Res", "double"),
     ]
     mask = loadmat(path)
-    assert mask["ObsMask"][tuple(np.round((tree.data - mask["BB"][0]) / mask["Res"]).astype(int).T)].all()
+    assert mask["ObsMask"][tuple(np.floor((tree.data - mask["BB"][0]) / mask["Res"] + 0.5).astype(int).T)].all()
     assert 0.1 < mask["ObsMask"].mean() < 0.9
     assert loadmat(table / "ObsMask/Plane1.mat")["P"].tolist() == [[0], [0], [1], [-2]]
     assert (
