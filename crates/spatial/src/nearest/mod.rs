@@ -4,6 +4,7 @@
 
 mod build;
 mod search;
+mod several;
 
 use fearless_simd::dispatch;
 use glam::DVec3;

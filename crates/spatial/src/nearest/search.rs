@@ -47,7 +47,7 @@ struct Packet<S: Simd> {
 
 impl Node {
     #[inline(always)]
-    fn boxes<S: Simd>(&self, simd: S) -> [Points<S>; 2] {
+    pub(super) fn boxes<S: Simd>(&self, simd: S) -> [Points<S>; 2] {
         [lanes::load(simd, &self.corners[0]), lanes::load(simd, &self.corners[1])]
     }
 
@@ -60,7 +60,7 @@ impl Node {
 
 /// The lane among `pending` with the least `squared`, to within a few bits.
 #[inline(always)]
-fn nearest_lane<S: Simd>(simd: S, squared: f32x16<S>, pending: u64) -> usize {
+pub fn nearest_lane<S: Simd>(simd: S, squared: f32x16<S>, pending: u64) -> usize {
     let keys = squared.bitcast::<u32x16<S>>() & !(LANES as u32 - 1) | u32x16::from_fn(simd, |lane| lane as u32);
     mask32x16::from_bitmask(simd, pending).select(keys, u32x16::splat(simd, u32::MAX)).reduce_min() as usize % LANES
 }
@@ -110,7 +110,7 @@ impl Probe {
 impl PointIndex {
     /// Sixteen points from `first`. Past a short leaf's end come the next leaf's, which does no harm.
     #[inline(always)]
-    fn leaf(&self, first: usize) -> [&[f32]; 3] {
+    pub(super) fn leaf(&self, first: usize) -> [&[f32]; 3] {
         self.narrowed.each_ref().map(|axis| &axis[first..first + LANES])
     }
 }

@@ -3,6 +3,7 @@
 mod nearest;
 mod observability;
 mod sample;
+mod several;
 mod thin;
 
 use glam::DVec3;
