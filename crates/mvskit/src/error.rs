@@ -35,6 +35,9 @@ pub enum Error {
     /// A pair could not be matched.
     #[error(transparent)]
     Stereo(#[from] mvskit_stereo::Error),
+    /// A cloud could not be meshed.
+    #[error(transparent)]
+    Poisson(#[from] mvskit_poisson::Error),
     /// The options are out of range, or contradict each other or the input.
     #[error("{0}")]
     Options(String),

@@ -6,6 +6,7 @@ mod convert;
 mod download;
 mod fuse;
 mod info;
+mod mesh;
 mod reconstruct;
 mod score;
 mod simulate;
@@ -26,6 +27,8 @@ pub enum Command {
     /// Make a synthetic data set with exact geometry
     #[command(subcommand)]
     Simulate(Box<simulate::Simulate>),
+    /// Mesh a cloud by screened Poisson reconstruction
+    Mesh(Box<mesh::Arguments>),
     /// List DTU's scans by split, and find what two lists share
     Splits(splits::Arguments),
     /// Fetch only the files of a data set that a job needs
@@ -53,6 +56,7 @@ impl Command {
             Self::Score(command) => command.run(terminal),
             Self::Download(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),
+            Self::Mesh(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),
             Self::Compare(command) => command.run(terminal),
             Self::Stereo(command) => command.run(terminal),

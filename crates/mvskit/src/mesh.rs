@@ -1,0 +1,99 @@
+//! `mvskit mesh`: a screened Poisson mesh of a cloud.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use mvskit_geometry::{Camera, PointCloud, Progress};
+use mvskit_io::format::{Attributes, ply, read_surface};
+use mvskit_io::layout::{self, OpenOptions};
+use mvskit_poisson::{Settings, Summary};
+use serde::{Deserialize, Serialize};
+
+use crate::files::check_outputs;
+use crate::{Error, Result};
+
+/// How to mesh a cloud.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MeshOptions {
+    /// The parameters of the reconstruction.
+    pub settings: Settings,
+    /// The scene whose cameras orient the normals, where those are estimated.
+    pub scene: Option<PathBuf>,
+    /// How to open that scene.
+    pub open: OpenOptions,
+}
+
+/// What [`mesh`] made.
+#[derive(Debug, Clone, Serialize)]
+pub struct MeshReport {
+    /// The file that was written.
+    pub output: PathBuf,
+    /// Its vertices.
+    pub vertices: usize,
+    /// Its triangles.
+    pub triangles: usize,
+    /// What became of the cloud.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The parameters that were used.
+    pub settings: Settings,
+    /// How long it took.
+    pub seconds: MeshSeconds,
+}
+
+/// Wall times.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct MeshSeconds {
+    /// From the cloud in memory to the mesh in memory.
+    pub meshing: f64,
+}
+
+/// Meshes the points of a PLY or OBJ file, and writes the mesh as binary PLY.
+pub fn mesh(cloud: &Path, output: &Path, options: &MeshOptions, progress: &dyn Progress) -> Result<MeshReport> {
+    options.settings.check().map_err(|error| Error::Options(error.to_string()))?;
+    check_outputs([output], [cloud])?;
+    if !output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply")) {
+        return Err(Error::Options(format!(
+            "cannot write {}: meshes are written as PLY. Name a .ply file",
+            output.display()
+        )));
+    }
+    let cameras: Vec<Camera> = match &options.scene {
+        Some(scene) => {
+            layout::open(scene, &options.open, progress)?.scene.views().iter().map(|view| view.camera).collect()
+        }
+        None => Vec::new(),
+    };
+    progress.stage("Reading the cloud", 0);
+    let points = read_surface(cloud, Attributes::All, progress)?.vertices;
+    write_mesh(points, cloud, &cameras, output, &options.settings, progress)
+}
+
+/// Meshes a cloud that is in memory. Errors name it as `cloud_path`.
+pub(crate) fn write_mesh(
+    cloud: PointCloud,
+    cloud_path: &Path,
+    cameras: &[Camera],
+    output: &Path,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<MeshReport> {
+    let start = Instant::now();
+    let made =
+        mvskit_poisson::reconstruct((&cloud).into(), cameras, settings, progress).map_err(|error| match error {
+            mvskit_poisson::Error::Cancelled(cancelled) => cancelled.into(),
+            error => Error::on(cloud_path)(error),
+        })?;
+    let seconds = MeshSeconds { meshing: start.elapsed().as_secs_f64() };
+    progress.stage("Writing the mesh", 0);
+    ply::write(output, &made.surface)?;
+    Ok(MeshReport {
+        output: output.into(),
+        vertices: made.surface.vertices.positions.len(),
+        triangles: made.surface.triangles.len(),
+        summary: made.summary,
+        settings: *settings,
+        seconds,
+    })
+}

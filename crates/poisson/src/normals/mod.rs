@@ -1,0 +1,103 @@
+//! Normals for a cloud that has none: a plane through each point's neighbours, then a choice of side.
+
+mod orient;
+mod visibility;
+
+use glam::{DMat3, DVec3, Vec3};
+use mvskit_geometry::{Camera, Cancelled, PositionSlice, Progress};
+use mvskit_spatial::{Neighbour, PointIndex};
+use rayon::prelude::*;
+
+use crate::settings::check_normal_neighbours;
+use crate::{Error, MAX_POINTS, Result};
+
+/// How many neighbours each point passes its orientation to.
+const LINKS: usize = 8;
+const CHUNK: usize = 1 << 10;
+
+#[derive(Clone, Copy, Default)]
+struct Plane {
+    /// Of unit length and either sign, or zero.
+    normal: Vec3,
+    /// The side of the square of surface that the point stands for.
+    spacing: f32,
+    /// Neighbours, from the nearest to the farthest of those that the plane was fitted to.
+    links: [u32; LINKS],
+}
+
+/// Unit normals, each fitted to a point's `neighbours` nearest, and zero where those span no plane.
+///
+/// They face the cameras that see them. Without cameras they agree with their neighbours, and point out of closed
+/// surfaces. The points must be finite.
+pub fn estimate_normals(
+    points: PositionSlice,
+    cameras: &[Camera],
+    neighbours: usize,
+    progress: &dyn Progress,
+) -> Result<Vec<[f32; 3]>> {
+    check_normal_neighbours(neighbours)?;
+    if points.len() > MAX_POINTS {
+        return Err(Error::TooManyPoints(points.len()));
+    }
+    if points.is_empty() {
+        return Ok(Vec::new());
+    }
+    progress.stage("Estimating normals", points.len() as u64);
+    let planes = fit_planes(points, neighbours, progress)?;
+    progress.stage("Orienting normals", 0);
+    let votes = if cameras.is_empty() {
+        vec![0.0; planes.len()]
+    } else {
+        visibility::votes(points, &planes, cameras, progress)?
+    };
+    let flips = orient::flips(points, &planes, votes, progress)?;
+    Ok((planes, flips)
+        .into_par_iter()
+        .map(|(plane, flip)| if flip { -plane.normal } else { plane.normal }.to_array())
+        .collect())
+}
+
+fn fit_planes(points: PositionSlice, neighbours: usize, progress: &dyn Progress) -> Result<Vec<Plane>> {
+    let index = PointIndex::new(points)?;
+    let mut planes = vec![Plane::default(); points.len()];
+    planes.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, planes)| {
+        progress.check()?;
+        let mut found = Vec::new();
+        for (own, plane) in (chunk * CHUNK..).zip(planes.iter_mut()) {
+            index.nearest_several(points.get(own), neighbours, &mut found);
+            *plane = Plane::through(&found).unwrap_or(Plane { links: [own as u32; LINKS], ..Plane::default() });
+        }
+        progress.advance(planes.len() as u64);
+        Ok::<(), Cancelled>(())
+    })?;
+    Ok(planes)
+}
+
+impl Plane {
+    fn through(found: &[Neighbour]) -> Option<Self> {
+        let (count, radius) = (found.len(), found.last()?.distance);
+        let mean = found.iter().map(|neighbour| neighbour.point).sum::<DVec3>() / count as f64;
+        let mut scatter = DMat3::ZERO;
+        for offset in found.iter().map(|neighbour| (neighbour.point - mean) * radius.recip()) {
+            scatter += DMat3::from_cols(offset * offset.x, offset * offset.y, offset * offset.z);
+        }
+        // The far links bridge gaps between clumps and between the lines of a scan.
+        let link = |k: usize| if k < LINKS / 2 { k + 1 } else { (k + 1) * count / LINKS };
+        Some(Self {
+            normal: thinnest_direction(scatter).as_vec3(),
+            spacing: (radius * (std::f64::consts::PI / count as f64).sqrt()) as f32,
+            links: std::array::from_fn(|k| found[link(k).min(count - 1)].index as u32),
+        })
+    }
+}
+
+/// The eigenvector of the least eigenvalue. It is the adjugate's greatest, which repeated squaring brings out.
+fn thinnest_direction(scatter: DMat3) -> DVec3 {
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = scatter;
+    let mut power = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
+    power *= power.diagonal().element_sum().recip();
+    for _ in 0..6 {
+        power *= power;
+    }
+    power.col(power.diagonal().max_position()).normalize_or_zero()
+}
