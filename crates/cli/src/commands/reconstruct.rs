@@ -24,26 +24,30 @@ pub struct Arguments {
     /// Where matching runs
     #[arg(long, default_value = "auto", value_parser = by_name::<Device>(["auto", "cpu", "gpu"]))]
     device: Device,
+    /// Also write mesh.ply, as `mvskit mesh cloud.ply --auto-trim` would
+    #[arg(long)]
+    mesh: bool,
     #[command(flatten)]
     open: SceneArgs,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        let Self { scene, output, preset, scale, device, open } = self;
-        let options = ReconstructOptions { open: open.options(), scale, preset, device };
+        let Self { scene, output, preset, scale, device, mesh, open } = self;
+        let options = ReconstructOptions { open: open.options(), scale, preset, device, mesh };
         terminal.report(&reconstruct(&scene, &output, &options, terminal)?, text)
     }
 }
 
 fn text(report: &ReconstructReport) -> String {
-    let ReconstructReport { cloud, points, views, seconds, .. } = report;
+    let ReconstructReport { cloud, points, views, mesh, seconds, .. } = report;
     let reused = match views.iter().filter(|view| view.reused).count() {
         0 => String::new(),
         count => format!(", {count} of them from an earlier run"),
     };
+    let mesh = mesh.as_ref().map_or_else(String::new, super::mesh::text);
     format!(
-        "{}: {points} points from {} depth maps{reused}\nmatching {:.1} s, fusion {:.1} s",
+        "{}: {points} points from {} depth maps{reused}\nmatching {:.1} s, fusion {:.1} s\n{mesh}",
         cloud.display(),
         views.len(),
         seconds.matching,

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::folder::Folder;
 pub use self::preset::Preset;
 use crate::fuse::on_input;
+use crate::mesh::{MeshReport, write_mesh};
 use crate::{Error, Progress, Result};
 
 /// Files in the output folder.
@@ -47,11 +48,19 @@ pub struct ReconstructOptions {
     pub preset: Preset,
     /// Where matching runs.
     pub device: Device,
+    /// Also mesh the cloud, trimmed to where it has points.
+    pub mesh: bool,
 }
 
 impl Default for ReconstructOptions {
     fn default() -> Self {
-        Self { open: OpenOptions::default(), scale: 1.0, preset: Preset::default(), device: Device::default() }
+        Self {
+            open: OpenOptions::default(),
+            scale: 1.0,
+            preset: Preset::default(),
+            device: Device::default(),
+            mesh: false,
+        }
     }
 }
 
@@ -76,6 +85,8 @@ pub struct ReconstructReport {
     pub views: Vec<MatchedView>,
     /// How many pixels each of fusion's tests rejected.
     pub pixels: Tally,
+    /// The mesh, if one was asked for.
+    pub mesh: Option<MeshReport>,
     /// Wall times.
     pub seconds: ReconstructSeconds,
 }
@@ -132,6 +143,12 @@ pub fn reconstruct(
         .map_err(on_input(&opened.folder))?;
     let cloud_path = output.join(CLOUD);
     ply::write_cloud(&cloud_path, &cloud)?;
+    let fusion_s = start.elapsed().as_secs_f64() - matching_s;
+    let meshing = mvskit_poisson::Settings { auto_trim: true, ..Default::default() };
+    let mesh = options
+        .mesh
+        .then(|| write_mesh(cloud, &cloud_path, &[], &output.join(MESH), &meshing, progress))
+        .transpose()?;
     let total = start.elapsed().as_secs_f64();
 
     let views = scene.views().iter().zip(neighbourhoods).map(|(view, found)| MatchedView {
@@ -150,6 +167,7 @@ pub fn reconstruct(
         fusion: rule,
         views: views.collect(),
         pixels,
-        seconds: ReconstructSeconds { matching: matching_s, fusion: total - matching_s, total },
+        mesh,
+        seconds: ReconstructSeconds { matching: matching_s, fusion: fusion_s, total },
     })
 }
