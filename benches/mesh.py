@@ -35,7 +35,9 @@ def run_peer(cloud: str, depth: str, out: str) -> None:
     start, cpu_start = time.perf_counter(), time.process_time()
     mesh, densities = open3d().geometry.TriangleMesh.create_from_point_cloud_poisson(points, depth=int(depth))
     print(json.dumps({"wall_s": time.perf_counter() - start, "cpu_s": time.process_time() - cpu_start}))
-    np.savez(out, vertices=np.asarray(mesh.vertices), triangles=np.asarray(mesh.triangles), densities=np.asarray(densities))
+    np.savez(
+        out, vertices=np.asarray(mesh.vertices), triangles=np.asarray(mesh.triangles), densities=np.asarray(densities)
+    )
 
 
 def cut(vertices: Floats, triangles: Indices, excess: Floats) -> tuple[Floats, Indices]:
@@ -91,7 +93,9 @@ def main() -> None:
         run = measure.median_run(*command, "-o", ours)
         if not peer_cost.exists():
             peer_run = measure.run(sys.executable, __file__, "--peer", args.cloud, args.depth, peer)
-            peer_cost.write_text(json.dumps(json.loads(peer_run.stdout.splitlines()[-1]) | {"peak_mb": peer_run.peak_mb}))
+            peer_cost.write_text(
+                json.dumps(json.loads(peer_run.stdout.splitlines()[-1]) | {"peak_mb": peer_run.peak_mb})
+            )
         cost = json.loads(peer_cost.read_text())
 
         mesh, theirs = open3d().io.read_triangle_mesh(str(ours)), dict(np.load(peer))
@@ -111,9 +115,13 @@ def main() -> None:
                 measure.run(*command, "--trim", trim, "--island-ratio", 0, "-o", trimmed["mvskit"])
                 write_mesh(trimmed["Open3D"], *cut(theirs["vertices"], theirs["triangles"], theirs["densities"] - trim))
                 for name, path in trimmed.items():
-                    scored = measure.run(args.mvskit, "score", "dtu", path, "--dataset", args.dataset, "--scan", args.scan, "--json")
+                    scored = measure.run(
+                        args.mvskit, "score", "dtu", path, "--dataset", args.dataset, "--scan", args.scan, "--json"
+                    )
                     mean = json.loads(scored.stdout)["mean"]
-                    rows.append([name, str(trim), *(f"{mean[key]:.4f}" for key in ("accuracy", "completeness", "overall"))])
+                    rows.append(
+                        [name, str(trim), *(f"{mean[key]:.4f}" for key in ("accuracy", "completeness", "overall"))]
+                    )
             print()
             measure.print_table(["", "trim", "accuracy", "completeness", "overall"], rows)
 

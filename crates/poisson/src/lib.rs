@@ -38,7 +38,7 @@ use crate::domain::{Domain, level_of_depth};
 use crate::samples::Pyramid;
 
 /// The most points that one cloud may hold.
-pub const MAX_POINTS: usize = 500_000_000;
+pub const MAX_POINTS: usize = 250_000_000;
 /// Fewer points, or fewer occupied cells, describe no surface.
 pub const MIN_POINTS: usize = 10;
 

@@ -8,6 +8,10 @@ use crate::domain::Domain;
 use crate::grid::{ROOT, cell_of, morton};
 use crate::{Cloud, Error, MAX_POINTS, MIN_POINTS, Result, Settings};
 
+/// What a cell at depth 12 leaves of a 64-bit sort key.
+const INDEX_BITS: u32 = 28;
+const _: () = assert!(MAX_POINTS <= 1 << INDEX_BITS);
+
 /// The mean of the points in one cell.
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -39,18 +43,21 @@ impl Pyramid {
     /// Also gives the unit normal of each finest sample, which is zero where there is none.
     pub fn new(cloud: Cloud, used: Vec<u32>, domain: &Domain, finest_level: u32) -> Result<(Self, Vec<Vec3>)> {
         let position = |index: u32| domain.to_unit(cloud.positions.get(index as usize));
-        let mut order: Vec<(u64, u32)> =
-            used.into_par_iter().map(|index| (morton(cell_of(position(index), finest_level)), index)).collect();
+        // Counting cells from the corner of the middle half keeps their order, and leaves room for the index.
+        let key = |index: u32| morton(cell_of(position(index), finest_level) - (1_i32 << (finest_level - 2)));
+        let mut order: Vec<u64> =
+            used.into_par_iter().map(|index| key(index) << INDEX_BITS | u64::from(index)).collect();
         order.par_sort_unstable();
         let (finest, normals): (Vec<Sample>, Vec<Vec3>) = order
-            .par_chunk_by(|a, b| a.0 == b.0)
+            .par_chunk_by(|a, b| a >> INDEX_BITS == b >> INDEX_BITS)
             .map(|cell| {
-                let sample = Sample::mean(cell.iter().map(|&(_, index)| Sample {
+                let indices = || cell.iter().map(|entry| (entry % (1 << INDEX_BITS)) as u32);
+                let sample = Sample::mean(indices().map(|index| Sample {
                     position: position(index),
                     count: 1.0,
                     colour: cloud.colors.map_or([0; 3], |colours| colours[index as usize]),
                 }));
-                let normals = cell.iter().filter_map(|&(_, index)| unit_normal(cloud.normals?[index as usize]));
+                let normals = indices().filter_map(|index| unit_normal(cloud.normals?[index as usize]));
                 (sample, normals.sum::<Vec3>().normalize_or_zero())
             })
             .unzip();

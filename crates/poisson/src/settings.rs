@@ -23,7 +23,7 @@ pub struct Settings {
     pub samples_per_node: f32,
     /// Cut away the surface where the points are too sparse to refine the grid to this depth.
     pub trim: Option<f32>,
-    /// Trim at 2 below the cloud's median density.
+    /// Trim at 2 below the cloud's median density, or below `depth` if that is lower.
     pub auto_trim: bool,
     /// Trimming leaves no holes, and no cut-off pieces, smaller than this share of the untrimmed area.
     pub island_ratio: f32,
@@ -64,7 +64,7 @@ impl Settings {
     }
 
     pub(crate) fn trim_for(&self, median_density: f32) -> Option<f32> {
-        self.trim.or(self.auto_trim.then_some(median_density - AUTO_TRIM_DROP))
+        self.trim.or(self.auto_trim.then_some(median_density.min(self.depth as f32) - AUTO_TRIM_DROP))
     }
 }
 

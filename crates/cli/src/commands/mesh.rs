@@ -22,7 +22,7 @@ pub struct Arguments {
     /// Cut away the surface where the points are too sparse for this depth [default: keep all]
     #[arg(long, value_name = "DEPTH")]
     trim: Option<f32>,
-    /// Trim where the points are a sixteenth as dense as is usual in this cloud
+    /// Trim at 2 below the cloud's median density, or below --depth if that is lower
     #[arg(long, conflicts_with = "trim")]
     auto_trim: bool,
     /// Trimming leaves no hole or cut-off piece smaller than this share of the area

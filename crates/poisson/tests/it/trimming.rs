@@ -24,6 +24,7 @@ fn a_dome_is_trimmed_to_a_disc_that_ends_near_its_points() {
     let made = mesh(&cloud, Settings { auto_trim: true, ..Settings::default() });
     assert_eq!(made.summary.trim, Some(made.summary.median_density - 2.0));
     assert!(vertices(&made).all(|vertex| vertex.z > -6.0));
+    assert_eq!(mesh(&cloud, Settings { depth: 5, auto_trim: true, ..Settings::default() }).summary.trim, Some(3.0));
 }
 
 #[test]
