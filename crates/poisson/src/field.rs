@@ -84,7 +84,7 @@ pub fn value_at(field: &[Block], brick: &Brick, position: Vec3, absent: impl Fn(
 /// which makes the boundary a Neumann one.
 #[inline(always)]
 fn sources(brick: &Brick, axis: usize) -> [(usize, usize); 10] {
-    let mut sources = std::array::from_fn(|k| ((k + 7) / 8, (k + 7) % 8));
+    let mut sources = std::array::from_fn(|k: usize| (k.div_ceil(8), (k + 7) % 8));
     if brick.coordinates[axis] == 0 {
         sources[0] = sources[1];
     }

@@ -77,7 +77,7 @@ fn a_higher_point_weight_pulls_the_surface_closer() {
         assert_eq!(topology(&made.surface), TORUS);
         vertices(&made).map(|vertex| off_torus(vertex).abs()).sum::<f64>() / vertices(&made).count() as f64
     });
-    assert!(misfits[0] < 1.5 && misfits[1] < 0.7 * misfits[0] && misfits[2] < misfits[1], "{misfits:?}");
+    assert!(misfits[0] < 0.15 && misfits[1] < 0.9 * misfits[0] && misfits[2] < 0.9 * misfits[1], "{misfits:?}");
 }
 
 #[test]
