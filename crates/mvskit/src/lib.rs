@@ -15,6 +15,7 @@ pub mod fuse;
 pub mod info;
 pub mod mesh;
 pub mod reconstruct;
+pub mod render;
 pub mod score;
 pub mod simulate;
 pub mod splits;

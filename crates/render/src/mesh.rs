@@ -6,7 +6,7 @@ use mvskit_geometry::{Camera, Image, PositionSlice, simd, with_slice};
 use mvskit_spatial::MAX_POINTS;
 use rayon::prelude::*;
 
-use crate::{Result, check_size, raster};
+use crate::{Maps, Result, check_size, raster};
 
 /// The face of a ray that hits nothing.
 pub const NO_FACE: u32 = u32::MAX;
@@ -61,6 +61,12 @@ impl<'a> Mesh<'a> {
         });
         hits.depth.pixels_mut().iter_mut().for_each(|depth| *depth = if depth.is_finite() { *depth } else { 0.0 });
         Ok(hits)
+    }
+
+    /// Depth, and normals if wanted, on one thread.
+    pub fn render(&self, camera: &Camera, with_normals: bool) -> Result<Maps> {
+        let hits = self.first_hits(camera)?;
+        Ok(Maps { normals: with_normals.then(|| self.normals(camera, &hits)), depth: hits.depth })
     }
 
     /// The unit normals of the faces in `hits`, in the camera's frame and towards it. Zero where nothing is hit.

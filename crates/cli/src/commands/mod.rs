@@ -8,6 +8,7 @@ mod fuse;
 mod info;
 mod mesh;
 mod reconstruct;
+mod render;
 mod score;
 mod simulate;
 mod splits;
@@ -24,6 +25,8 @@ pub enum Command {
     /// Score a result by a published protocol
     #[command(subcommand)]
     Score(Box<score::Score>),
+    /// Render depth, normals and a mask of a mesh or a cloud, for each camera of a scene
+    Render(Box<render::Arguments>),
     /// Make a synthetic data set with exact geometry
     #[command(subcommand)]
     Simulate(Box<simulate::Simulate>),
@@ -55,6 +58,7 @@ impl Command {
             Self::Fuse(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
             Self::Download(command) => command.run(terminal),
+            Self::Render(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),
             Self::Mesh(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),

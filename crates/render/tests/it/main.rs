@@ -1,5 +1,6 @@
 //! Rendering shapes whose depths are known in closed form.
 
+mod cloud;
 mod mesh;
 mod rays;
 

@@ -1,0 +1,140 @@
+//! Each point's disc, from its nearest neighbours.
+
+use std::f32::consts::TAU;
+
+use glam::{Mat3A, Vec3A};
+use mvskit_geometry::{PositionSlice, Progress};
+use mvskit_spatial::{Neighbour, PointIndex};
+use rayon::prelude::*;
+
+use super::{Disc, Discs};
+use crate::Result;
+
+/// Counting the point itself.
+const NEIGHBOURS: usize = 16;
+/// The directions in which a point's share of the surface is measured.
+const DIRECTIONS: usize = 16;
+/// A disc is this much larger than that share, to bridge curvature, noise and the gaps between directions.
+const OVERLAP: f32 = 1.25;
+/// Neighbours are flat if they spread across their plane by less than this share of their least spread along it.
+const FLATNESS: f32 = 0.5;
+/// Where they are not, a disc reaches this share of the way to the farthest.
+const ROUGH_REACH: f32 = 0.8;
+/// No disc is more than this many times as large as is typical around it.
+const MAX_RATIO: f32 = 2.5;
+const CHUNK: usize = 1 << 10;
+
+#[derive(Clone, Copy, Default)]
+struct Fit {
+    disc: Disc,
+    /// The indices of every second neighbour.
+    around: [u32; NEIGHBOURS / 2 - 1],
+}
+
+pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
+    progress.stage("Fitting discs", points.len() as u64);
+    let index = PointIndex::new(points.select(&distinct(points)?).as_slice())?;
+    let (centres, inputs) = (index.points(), index.input_indices());
+    let mut own_order = vec![0; inputs.len()];
+    inputs.iter().enumerate().for_each(|(position, &input)| own_order[input as usize] = position as u32);
+
+    let headings = std::array::from_fn(|step| (TAU * step as f32 / DIRECTIONS as f32).sin_cos());
+    let mut fits = vec![Fit::default(); centres.len()];
+    fits.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, fits)| {
+        let mut found = Vec::new();
+        for (position, fit) in (chunk * CHUNK..).zip(fits.iter_mut()) {
+            index.nearest_several(centres.get(position), NEIGHBOURS, &mut found);
+            let around = std::array::from_fn(|at| own_order[found[(2 * at + 2).min(found.len() - 1)].index]);
+            *fit = Fit { disc: disc(&found, &headings), around };
+        }
+        progress.advance(fits.len() as u64);
+        progress.check()
+    })?;
+
+    // Stray points are far from their neighbours, but must not become large discs that hide the scene.
+    let typical =
+        median(&mut fits.iter().step_by(fits.len() / 4096 + 1).map(|fit| fit.disc.radius).collect::<Vec<_>>());
+    let limited = |fit: &Fit| {
+        let around = fit.around.map(|position| fits[position as usize].disc);
+        let is_on_surface = around.iter().chain([&fit.disc]).filter(|disc| disc.is_flat).count() >= 4;
+        let local = median(&mut around.map(|disc| disc.radius));
+        Disc {
+            radius: fit.disc.radius.min(MAX_RATIO * if is_on_surface { local } else { local.min(typical) }),
+            ..fit.disc
+        }
+    };
+    let all: Vec<u32> = (0..centres.len() as u32).collect();
+    Ok(Discs { centres: centres.select(&all), discs: fits.par_iter().map(limited).collect() })
+}
+
+/// One index for each finite position.
+fn distinct(points: PositionSlice) -> Result<Vec<u32>> {
+    let count = u32::try_from(points.len()).map_err(|_| mvskit_spatial::Error::TooManyPoints(points.len()))?;
+    let bits = |index: u32| (points.get(index as usize) + 0.0).to_array().map(f64::to_bits);
+    let digest = |index| {
+        bits(index)
+            .iter()
+            .fold(0, |digest: u64, bits| (digest.rotate_left(29) ^ bits).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    };
+    let finite = (0..count).into_par_iter().filter(|&index| points.get(index as usize).as_vec3().is_finite());
+    let mut keyed: Vec<u64> = finite.map(|index| digest(index) >> 32 << 32 | u64::from(index)).collect();
+    keyed.par_sort_unstable();
+    keyed.dedup_by(|one, other| *one >> 32 == *other >> 32 && bits(*one as u32) == bits(*other as u32));
+    let mut kept: Vec<u32> = keyed.into_iter().map(|key| key as u32).collect();
+    kept.par_sort_unstable();
+    Ok(kept)
+}
+
+fn median(values: &mut [f32]) -> f32 {
+    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1 }
+}
+
+/// `found` begins with the point itself.
+fn disc(found: &[Neighbour], headings: &[(f32, f32); DIRECTIONS]) -> Disc {
+    let reach = found[found.len() - 1].distance;
+    if reach == 0.0 {
+        return Disc::default();
+    }
+    let mut offsets = [Vec3A::ZERO; NEIGHBOURS];
+    for (offset, neighbour) in offsets.iter_mut().zip(found) {
+        *offset = ((neighbour.point - found[0].point) * reach.recip()).as_vec3a();
+    }
+    let offsets = &offsets[..found.len()];
+    let (normal, roughness) = plane(offsets);
+    let is_flat = roughness < FLATNESS;
+    let cell = if is_flat { cell_radius(&offsets[1..], normal, headings) } else { None };
+    // Noise tilts the discs, which opens gaps between them.
+    let share = cell.map_or(ROUGH_REACH, |cell| (OVERLAP * cell).max(ROUGH_REACH * roughness / FLATNESS));
+    Disc { normal: normal.into(), radius: reach as f32 * share, is_flat }
+}
+
+/// The normal of the plane that fits best, and the spread across it over the least along it: 1 for a line.
+fn plane(offsets: &[Vec3A]) -> (Vec3A, f32) {
+    let mean = offsets.iter().sum::<Vec3A>() / offsets.len() as f32;
+    let outer = |offset: Vec3A| Mat3A::from_cols(offset * offset.x, offset * offset.y, offset * offset.z);
+    let scatter: Mat3A = offsets.iter().map(|&offset| outer(offset - mean)).sum();
+    // The adjugate has the same eigenvectors, and the normal's eigenvalue is its greatest.
+    let Mat3A { x_axis: x, y_axis: y, z_axis: z } = scatter;
+    let adjugate = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y));
+    let normal = (adjugate * (adjugate * adjugate.col(adjugate.diagonal().max_position()))).normalize_or_zero();
+    let (across, product) = (normal.dot(scatter * normal), normal.dot(adjugate * normal));
+    let half_sum = (scatter.diagonal().element_sum() - across) / 2.0;
+    let narrowest = half_sum - (half_sum * half_sum - product).max(0.0).sqrt();
+    (normal, if narrowest > 1e-3 * half_sum { (across.max(0.0) / narrowest).sqrt() } else { 1.0 })
+}
+
+/// How far the point's Voronoi cell reaches within its plane. Where the cell is open, the surface ends.
+fn cell_radius(offsets: &[Vec3A], normal: Vec3A, headings: &[(f32, f32); DIRECTIONS]) -> Option<f32> {
+    let (first, second) = normal.any_orthonormal_pair();
+    // The inverse of the distance to the nearest bisector, in each direction.
+    let mut closeness = [0f32; DIRECTIONS];
+    for &offset in offsets {
+        let scaled = offset * (2.0 / offset.length_squared().max(1e-20));
+        let (x, y) = (scaled.dot(first), scaled.dot(second));
+        for (closeness, (sin, cos)) in closeness.iter_mut().zip(headings) {
+            let this = x * cos + y * sin;
+            *closeness = if this > *closeness { this } else { *closeness };
+        }
+    }
+    closeness.into_iter().filter(|&closeness| closeness > 1.2).reduce(f32::min).map(f32::recip)
+}
