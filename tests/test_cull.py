@@ -150,3 +150,35 @@ def test_gof_culls_in_its_own_frame_at_half_size(mvskit, mesh, tmp_path):
     path = write_ply(tmp_path / "tsdf.ply", 0.004 * vertices @ rotation.T + shift, faces, dtype="f8")
     kept = kept_by_mvskit(mvskit, tmp_path, vertices, path, "--cameras", tmp_path / "scan24", "--cull", "gof")
     np.testing.assert_array_equal(kept, np.flatnonzero(expected[:-1]))
+
+
+@pytest.mark.parametrize("normals_differ", [False, True])
+def test_a_seam_is_closed_where_trimesh_closes_it(mvskit, tmp_path, normals_differ):
+    vertices, faces = hills(24, 1.0)
+    halves = [faces[side] for side in (vertices[faces[:, 0], 0] < 50, vertices[faces[:, 0], 0] >= 50)]
+    normals = np.repeat([[0.0, 0, 1], [0, 1, 0] if normals_differ else [0, 0, 1]], len(vertices), axis=0)
+    faces = np.r_[halves[0], halves[1] + len(vertices)]
+    path = tmp_path / "seam.ply"
+    trimesh.Trimesh(np.r_[vertices, vertices], faces, vertex_normals=normals, process=False).export(path)
+    write_reference(tmp_path, 24)
+    write_idr_scene(tmp_path / "scan24", {0: np.full((1200, 1600), 255, np.uint8)})
+    result = mvskit("score", "dtu", path, "--dataset", tmp_path, "--scan", 24, "--masks", tmp_path, "--cull", "neus")
+    loaded = trimesh.load(path)
+    largest = max(map(len, components(loaded.vertices, loaded.faces)))
+    assert result["scans"][0]["culling"]["triangles"][1] == largest and (largest < len(faces)) == normals_differ
+
+
+def test_sparseneus_reads_volrecons_layout(mvskit, mesh, tmp_path):
+    vertices, faces = mesh
+    write_reference(tmp_path, 24)
+    write_idr_scene(tmp_path / "data/scan24", {view: blob(view) for view in VIEWS})
+    (tmp_path / "data/scan24/cameras.npz").unlink()
+    (tmp_path / "data/cameras").mkdir()
+    for view in VIEWS:
+        pose_rows = np.r_[projection(view, np.eye(3)), [[0, 0, 0, 1]]]
+        rows = ["\n".join(" ".join(map(str, row)) for row in matrix) for matrix in (pose_rows, K)]
+        text = f"extrinsic\n{rows[0]}\n\nintrinsic\n{rows[1]}\n\n425 2.5\n"
+        (tmp_path / f"data/cameras/{view:08}_cam.txt").write_text(text)
+    path = write_ply(tmp_path / "mesh.ply", vertices, faces, dtype="f8")
+    kept = kept_by_mvskit(mvskit, tmp_path, vertices, path, "--cameras", tmp_path / "data", "--cull", "sparseneus")
+    np.testing.assert_array_equal(kept, by_definition("sparseneus", vertices, faces))

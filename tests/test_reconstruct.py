@@ -92,3 +92,14 @@ def test_the_temple_is_found_in_metres(mvskit, data_dir, tmp_path):
     inside = points[((points > low - 0.002) & (points < high + 0.002)).all(1)]
     assert len(inside) > 0.6 * len(points) > 50_000
     assert np.abs(np.percentile(inside, [0.05, 99.95], axis=0) - [low, high]).max() < 0.005
+
+
+def test_new_settings_remove_our_mesh_but_not_the_users(mvskit, wall, tmp_path):
+    command, mesh = ["reconstruct", wall, "-o", tmp_path / "out"], tmp_path / "out/mesh.ply"
+    mvskit(*command, "--scale", 0.5, "--mesh")
+    assert np.percentile(np.abs(read_points(mesh)[:, 2]), 90) < 1
+    mvskit(*command, "--scale", 0.6)
+    assert not mesh.exists()
+    mesh.write_text("edited by hand")
+    mvskit(*command, "--scale", 0.5)
+    assert mesh.read_text() == "edited by hand"

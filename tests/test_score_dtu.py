@@ -94,6 +94,7 @@ def test_a_misplaced_surface_is_diagnosed_and_the_named_flag_puts_it_right(score
     path = tmp_path / "moved/scan24.ply"
 
     assert "--unit m" in refuse(write_ply(path, cloud(24, 0.5) / 1000, dtype="f8")).stderr
+    assert "--unit m" in refuse(path, "--unit", "cm").stderr and "--unit m" in refuse(path, "--align", "icp").stderr
     assert score(path, "--unit", "m")["mean"] == pytest.approx(right)
 
     message = refuse(write_ply(path, cloud(24, 0.5)[:, [0, 2, 1]] * [1, 1, -1], dtype="f8")).stderr
@@ -104,6 +105,13 @@ def test_a_misplaced_surface_is_diagnosed_and_the_named_flag_puts_it_right(score
     write_idr_scene(tmp_path / "data/scan24", {})
     undone = score(path, "--cameras", tmp_path / "data")
     assert undone["mean"] == pytest.approx(right) and undone["scans"][0]["placement"]["steps"] == ["scale_mat"]
+
+    assert "in place before" in refuse(tmp_path / "scan24.ply", "--cameras", tmp_path / "data").stderr
+    camera_file = tmp_path / "data/scan24/cameras.npz"
+    assert "is an input" in refuse(path, "--cameras", tmp_path / "data", "-o", camera_file, status=2).stderr
+    write_idr_scene(tmp_path / "one", {})
+    other = write_ply(tmp_path / "moved/scan37.ply", (cloud(37) - CENTRE) / 90)
+    assert "several scans" in refuse(path, other, "--cameras", tmp_path / "one").stderr
 
     np.savez(tmp_path / "data/scan24/cameras_sphere.npz", world_mat_0=projection(0), scale_mat_0=SCALE_MAT * 2)
     assert "different scale_mats" in refuse(path, "--cameras", tmp_path / "data").stderr
@@ -133,6 +141,9 @@ def test_cameras_are_paired_by_view_and_icp_refines(score, refuse, tmp_path):
     assert refined["placement"]["unrefined"] == pytest.approx(lifted) and refined["accuracy"]["mean"] < 0.15
     matrix = np.array(refined["placement"]["dtu_from_surface"])
     assert np.abs(read_ply(path) @ matrix[:3, :3].T + matrix[:3, 3] - cloud(24)).max() < 0.3
+
+    write_idr_scene(tmp_path / "sfm", {})
+    assert "both" in refuse(path, "--cameras", tmp_path / "sfm", "--align", "cameras").stderr
 
 
 def test_scans_are_read_from_the_names_that_methods_use(score, refuse, tmp_path):
@@ -171,6 +182,7 @@ def test_a_partial_split_has_no_mean(score, refuse, tmp_path):
 
     (tmp_path / "scan24.ply").write_bytes(whole)
     assert score(tmp_path, "--split", "idr", "-o", tmp_path / "result.json") == score(tmp_path, "--split", "idr")
+    assert "would drop" in refuse(tmp_path, "--scan", 37, "-o", tmp_path / "result.json").stderr
     for indices in ([0, 1], [1, 2]):
         shards = [score(tmp_path, "--split", "idr", "--shard", f"{index}/2") for index in indices]
         assert sorted(scan["scan"] for shard in shards for scan in shard["scans"]) == IDR

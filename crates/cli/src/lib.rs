@@ -2,6 +2,7 @@
 
 mod choice;
 mod commands;
+pub mod embedded;
 mod scene_args;
 mod terminal;
 

@@ -1,18 +1,42 @@
 //! Results go to stdout; progress, warnings and errors go to stderr.
 
 use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use comfy_table::{CellAlignment, Table};
 use indicatif::{ProgressBar, ProgressStyle};
 use mvskit::Progress;
+use mvskit::geometry::Cancelled;
 
 /// A log file, such as a cluster job's, gets a line of progress this often instead of a bar.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
+/// What a command would have printed.
+#[derive(Debug, Default)]
+pub struct Transcript {
+    /// The report as `--json` prints it, if the command got that far.
+    pub json: Option<String>,
+    /// The report as text.
+    pub text: String,
+    /// Each warning.
+    pub warnings: Vec<String>,
+}
+
+enum Output {
+    Text,
+    Json,
+    Recorded(Mutex<Transcript>),
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub struct Terminal {
-    json: bool,
+    output: Output,
+    cancelled: AtomicBool,
     bar: ProgressBar,
     last_logged: Option<Mutex<Instant>>,
 }
@@ -21,13 +45,45 @@ impl Terminal {
     pub fn new(quiet: bool, json: bool) -> Self {
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
         let last_logged = (!quiet && !std::io::stderr().is_terminal()).then(|| Mutex::new(Instant::now()));
-        Self { json, bar, last_logged }
+        Self {
+            output: if json { Output::Json } else { Output::Text },
+            cancelled: AtomicBool::new(false),
+            bar,
+            last_logged,
+        }
+    }
+
+    /// Keeps the report and the warnings for [`transcript`](Self::transcript), instead of printing them.
+    pub fn recording(quiet: bool) -> Self {
+        Self { output: Output::Recorded(Mutex::default()), ..Self::new(quiet, false) }
+    }
+
+    pub fn transcript(&self) -> Transcript {
+        self.bar.finish_and_clear();
+        if let Output::Recorded(transcript) = &self.output {
+            std::mem::take(&mut locked(transcript))
+        } else {
+            Transcript::default()
+        }
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
     }
 
     /// Prints a command's report: as JSON under `--json`, and otherwise as `text` words it.
     pub fn report<R: serde::Serialize>(&self, report: &R, text: impl FnOnce(&R) -> String) -> anyhow::Result<()> {
         self.bar.finish_and_clear();
-        let output = if self.json { serde_json::to_string_pretty(report)? } else { text(report) };
+        let output = match &self.output {
+            Output::Text => text(report),
+            Output::Json => serde_json::to_string_pretty(report)?,
+            Output::Recorded(transcript) => {
+                let (json, text) = (serde_json::to_string(report)?, text(report));
+                let mut transcript = locked(transcript);
+                (transcript.json, transcript.text) = (Some(json), text);
+                return Ok(());
+            }
+        };
         match writeln!(std::io::stdout(), "{}", output.trim_end()) {
             // The reader, such as `head`, has seen enough.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -46,7 +102,7 @@ impl Terminal {
 
     fn log_if_due(&self) {
         let Some(last_logged) = &self.last_logged else { return };
-        let mut last_logged: MutexGuard<Instant> = last_logged.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_logged = locked(last_logged);
         if last_logged.elapsed() >= LOG_INTERVAL {
             *last_logged = Instant::now();
             let percent = (100 * self.bar.position()).checked_div(self.bar.length().unwrap_or(0));
@@ -75,7 +131,14 @@ impl Progress for Terminal {
     }
 
     fn warn(&self, message: &str) {
-        self.note(format_args!("warning: {message}"));
+        match &self.output {
+            Output::Recorded(transcript) => locked(transcript).warnings.push(message.into()),
+            _ => self.note(format_args!("warning: {message}")),
+        }
+    }
+
+    fn check(&self) -> Result<(), Cancelled> {
+        if self.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
 }
 

@@ -7,8 +7,10 @@
 mod check;
 pub mod compare;
 mod convert;
+pub mod demo;
 #[cfg(feature = "download")]
 pub mod download;
+pub mod dtueval;
 mod error;
 mod files;
 pub mod fuse;
@@ -17,6 +19,7 @@ pub mod mesh;
 pub mod reconstruct;
 pub mod render;
 pub mod score;
+pub mod shard;
 pub mod simulate;
 pub mod splits;
 pub mod stereo;
@@ -30,6 +33,7 @@ pub use mvskit_geometry::{Progress, Silent};
 pub use mvskit_io as io;
 pub use mvskit_poisson as poisson;
 pub use mvskit_reconstruct::{fusion, patchmatch};
+pub use mvskit_render as raycast;
 pub use mvskit_results as results;
 pub use mvskit_scene as scene;
 pub use mvskit_spatial as spatial;

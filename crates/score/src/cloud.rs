@@ -7,6 +7,7 @@ use mvskit_spatial::PointIndex;
 use serde::{Deserialize, Serialize};
 
 use crate::error::check_length;
+use crate::statistics::bulk;
 use crate::{Distances, Error, FScore, PointCounts, Result, ScoredPoints, Summary};
 
 /// Without a spacing, meshes are sampled at this fraction of the reference's size.
@@ -18,7 +19,8 @@ const DEFAULT_THRESHOLD_SHARES: [f64; 3] = [0.002, 0.005, 0.01];
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CloudSettings {
-    /// Meshes are sampled and thinned at this spacing. Default: 0.1% of the reference's diagonal.
+    /// Meshes are sampled and thinned at this spacing. Default: 0.1% of the reference's size, or half of
+    /// the smallest threshold if that is less. The size is the diagonal between its 5th and 95th percentiles.
     pub spacing: Option<f64>,
     /// Also thin clouds at `spacing`, so that their density carries no weight.
     pub thin: bool,
@@ -26,7 +28,7 @@ pub struct CloudSettings {
     pub seed: u64,
     /// Distances from here on are left out of the means. Default: none is.
     pub cutoff: Option<f64>,
-    /// For precision and recall. Default: 0.2%, 0.5% and 1% of the reference's diagonal.
+    /// For precision and recall. Default: 0.2%, 0.5% and 1% of the reference's size.
     pub thresholds: Vec<f64>,
 }
 
@@ -50,15 +52,22 @@ pub struct CloudScore {
 impl CloudSettings {
     /// Fills in the defaults that depend on the reference's size, to two digits so that they can be quoted.
     pub fn resolved(&self, reference: PositionSlice) -> Result<Self> {
-        let diagonal = mvskit_geometry::Bounds::around(reference.iter().filter(|point| point.is_finite())).diagonal();
+        let diagonal = bulk(&reference.spread_sample(10_000)).map_or(0.0, |bounds| bounds.diagonal());
         let size = if diagonal.is_normal() { diagonal } else { 1.0 };
         let share_of_size = |share: f64| format!("{:.1e}", share * size).parse().unwrap_or(share * size);
         let mut resolved = self.clone();
-        check_length("spacing", *resolved.spacing.get_or_insert_with(|| share_of_size(DEFAULT_SPACING_SHARE)))?;
+
         if resolved.thresholds.is_empty() {
             resolved.thresholds = DEFAULT_THRESHOLD_SHARES.map(share_of_size).into();
         }
         resolved.thresholds.iter().try_for_each(|&threshold| check_length("thresholds", threshold))?;
+        // A coarser spacing would count the gaps between samples as misses.
+        let finest = resolved
+            .thresholds
+            .iter()
+            .map(|threshold| threshold / 2.0)
+            .fold(share_of_size(DEFAULT_SPACING_SHARE), f64::min);
+        check_length("spacing", *resolved.spacing.get_or_insert(finest))?;
         resolved.cutoff.map_or(Ok(()), |cutoff| check_length("cutoff", cutoff))?;
         Ok(resolved)
     }
@@ -94,7 +103,7 @@ impl CloudSettings {
         let limit = self.thresholds.iter().copied().fold(cutoff, f64::max);
         let one_way = |queries, targets| {
             let distances = Distances::measure(queries, &|_| true, targets, limit, progress)?;
-            let summary = Summary::of(&distances.values, cutoff).ok_or_else(|| Error::NothingWithinCutoff {
+            let summary = Summary::of(&distances.values, cutoff).ok_or(Error::NothingWithinCutoff {
                 what: "no point",
                 cutoff,
                 fix: "Check that both surfaces are in one frame and unit, or raise --cutoff",

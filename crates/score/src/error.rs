@@ -86,6 +86,7 @@ impl Error {
     pub fn explained_by(self, diagnosis: Option<&Diagnosis>) -> Self {
         let what = match self {
             Self::NothingWithinCutoff { what, cutoff, .. } => format!("{what} is within the cut-off of {cutoff} mm"),
+            Self::Alignment(_) => "ICP cannot start".into(),
             Self::NothingAfterCulling => "culling left nothing".into(),
             Self::Spatial(mvskit_spatial::Error::TooManySamples { .. }) => "the mesh is too large to sample".into(),
             _ => return self,

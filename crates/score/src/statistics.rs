@@ -1,5 +1,7 @@
 //! From distances to the figures that papers print.
 
+use glam::DVec3;
+use mvskit_geometry::Bounds;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -115,4 +117,16 @@ fn median_below(distances: &[f64], cutoff: f64, count: u64) -> f64 {
     let (below, &mut upper, _) = bits.select_nth_unstable(count as usize / 2);
     let lower = if count.is_multiple_of(2) { below.iter().copied().max().unwrap_or(upper) } else { upper };
     f64::from_bits(lower).midpoint(f64::from_bits(upper))
+}
+
+/// The box between the 5th and the 95th percentile on each axis, which stray points do not stretch.
+pub(crate) fn bulk(sample: &[DVec3]) -> Option<Bounds> {
+    let mut bounds = Bounds::EMPTY;
+    for axis in 0..3 {
+        let mut values: Vec<f64> = sample.iter().map(|point| point[axis]).collect();
+        values.sort_by(f64::total_cmp);
+        let trimmed = &values[values.len() / 20..values.len() - values.len() / 20];
+        (bounds.min[axis], bounds.max[axis]) = (*trimmed.first()?, *trimmed.last()?);
+    }
+    Some(bounds)
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mvskit::compare::{CompareOptions, compare};
 use mvskit::io::dtu::Split;
 use mvskit::results::CompareSettings;
 use mvskit::results::table::{Format, TableKind};
 
+use crate::choice::by_name;
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
@@ -32,11 +32,11 @@ pub struct Arguments {
     mix_protocols: bool,
 
     /// How tables are written
-    #[arg(long, default_value = "markdown", value_parser = choice::<Format>(&["markdown", "latex", "csv"]), help_heading = "Output")]
+    #[arg(long, default_value = "markdown", value_parser = by_name::<Format>(["markdown", "latex", "csv"]), help_heading = "Output")]
     format: Format,
     /// The tables to write [default: all; scans for CSV]
     #[arg(long = "table", value_name = "NAME,...", value_delimiter = ',', help_heading = "Output")]
-    #[arg(value_parser = choice::<TableKind>(&["summary", "scans", "types", "differences", "anova", "levels"]))]
+    #[arg(value_parser = by_name::<TableKind>(["summary", "scans", "types", "differences", "anova", "levels"]))]
     tables: Vec<TableKind>,
     /// Digits after the point [default: what suits each metric]
     #[arg(long, value_name = "N", help_heading = "Output")]
@@ -91,13 +91,6 @@ impl Arguments {
 }
 
 /// One of `names`, as the value that has this name in JSON.
-fn choice<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
-}
-
 fn parse_scene_type(text: &str) -> Result<(String, Vec<String>), &'static str> {
     let (name, scans) = text.split_once('=').unwrap_or_default();
     let scans: Vec<String> =

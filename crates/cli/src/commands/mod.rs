@@ -3,13 +3,15 @@
 mod check;
 mod compare;
 mod convert;
+mod demo;
 mod download;
+mod dtueval;
 mod fuse;
 mod info;
 mod mesh;
 mod reconstruct;
 mod render;
-mod score;
+pub mod score;
 mod simulate;
 mod splits;
 mod stereo;
@@ -18,6 +20,8 @@ use crate::terminal::Terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Simulate a scan, reconstruct it, score it and write the report page
+    Demo(demo::Arguments),
     /// Make depth maps and a point cloud from images and cameras
     Reconstruct(Box<reconstruct::Arguments>),
     /// Join anyone's depth maps into a point cloud
@@ -27,6 +31,8 @@ pub enum Command {
     Score(Box<score::Score>),
     /// Render depth, normals and a mask of a mesh or a cloud, for each camera of a scene
     Render(Box<render::Arguments>),
+    /// Score with DTUeval-python's own flags and output
+    Dtueval(Box<dtueval::Arguments>),
     /// Make a synthetic data set with exact geometry
     #[command(subcommand)]
     Simulate(Box<simulate::Simulate>),
@@ -51,12 +57,14 @@ pub enum Command {
 impl Command {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
+            Self::Demo(command) => command.run(terminal),
             Self::Info(command) => command.run(terminal),
             Self::Check(command) => command.run(terminal),
             Self::Convert(command) => command.run(terminal),
             Self::Reconstruct(command) => command.run(terminal),
             Self::Fuse(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
+            Self::Dtueval(arguments) => arguments.run(terminal),
             Self::Download(command) => command.run(terminal),
             Self::Render(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use mvskit::reconstruct::{Device, Preset, ReconstructOptions, ReconstructReport, reconstruct};
+use mvskit::shard::{Shard, reconstruct_shard};
 
 use crate::choice::by_name;
 use crate::scene_args::SceneArgs;
@@ -27,15 +28,27 @@ pub struct Arguments {
     /// Also write mesh.ply, as `mvskit mesh cloud.ply --auto-trim` would
     #[arg(long)]
     mesh: bool,
+    /// Take SCENE as a folder of scenes, and do job I's share of N, each into DIR/NAME; 1/1 does all
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     open: SceneArgs,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        let Self { scene, output, preset, scale, device, mesh, open } = self;
+        let Self { scene, output, preset, scale, device, mesh, shard, open } = self;
         let options = ReconstructOptions { open: open.options(), scale, preset, device, mesh };
-        terminal.report(&reconstruct(&scene, &output, &options, terminal)?, text)
+        let Some(shard) = shard else {
+            return terminal.report(&reconstruct(&scene, &output, &options, terminal)?, text);
+        };
+        let done = reconstruct_shard(&scene, &output, shard, &options, terminal)?;
+        terminal.report(&done, |done| {
+            done.scenes.iter().map(text).collect::<String>()
+                + &format!("\nReconstructed {} of this shard's scenes.", done.scenes.len())
+        })?;
+        anyhow::ensure!(done.failures.is_empty(), "{}", done.failures.join("\n"));
+        Ok(())
     }
 }
 

@@ -12,4 +12,3 @@ mod scalar;
 mod surface;
 
 pub use surface::{Attributes, read_surface};
-pub mod rgba;

@@ -24,6 +24,12 @@ pub fn read_rgb(path: &Path) -> Result<Image<Rgb>> {
     Ok(image_of(size, pixels))
 }
 
+/// Reads red, green, blue and alpha at 8 bits each, for rules that name one channel.
+pub fn read_rgba(path: &Path) -> Result<Image<[u8; 4]>> {
+    let (size, decoded) = decode(path)?;
+    Ok(image_of(size, decoded.into_rgba8().as_chunks().0.to_vec()))
+}
+
 /// Reads the size from the header alone.
 pub fn read_size(path: &Path) -> Result<Size> {
     match imagesize::size(path) {

@@ -24,6 +24,7 @@ use crate::fuse::maps::MapFiles;
 
 /// Holds the lock, the receipts and the drafts.
 const STATE: &str = ".resume";
+const MESH_RECEIPT: &str = "mesh";
 
 /// What the maps were made from. Its presence marks the folder as ours.
 #[derive(Serialize)]
@@ -103,13 +104,23 @@ impl Folder {
         let mut is_claimed = self.is_claimed.lock().unwrap_or_else(PoisonError::into_inner);
         let path = self.files.root.join(MANIFEST);
         if !*is_claimed && !fs::read(&path).is_ok_and(|earlier| earlier == self.manifest) {
-            for stale in results_in(&self.files) {
+            // A mesh that the user made here by other means is not ours to remove.
+            let mesh = self.files.root.join(MESH);
+            let made_mesh = fs::read_to_string(self.state().join(MESH_RECEIPT));
+            let is_our_mesh = made_mesh.is_ok_and(|kept| receipt(&mesh).is_ok_and(|now| now.xxh128 == kept));
+            for stale in results_in(&self.files).into_iter().filter(|path| *path != mesh || is_our_mesh) {
                 fs::remove_file(&stale).map_err(IoError::writing(&stale))?;
             }
             write_atomically(&path, |out| std::io::Write::write_all(out, &self.manifest))?;
         }
         *is_claimed = true;
         Ok(())
+    }
+
+    /// Notes that the folder's mesh is this run's, and so goes when the maps do.
+    pub fn claim_mesh(&self) -> Result<()> {
+        let hash = receipt(&self.files.root.join(MESH))?.xxh128;
+        Ok(write_atomically(&self.state().join(MESH_RECEIPT), |out| std::io::Write::write_all(out, hash.as_bytes()))?)
     }
 
     /// To be called once every view is finished.

@@ -149,6 +149,7 @@ pub fn reconstruct(
         .mesh
         .then(|| write_mesh(cloud, &cloud_path, &[], &output.join(MESH), &meshing, progress))
         .transpose()?;
+    mesh.iter().try_for_each(|_| folder.claim_mesh())?;
     let total = start.elapsed().as_secs_f64();
 
     let views = scene.views().iter().zip(neighbourhoods).map(|(view, found)| MatchedView {

@@ -1,15 +1,16 @@
 //! `score cloud`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use mvskit_geometry::{PositionSlice, Progress};
-use mvskit_io::format::{Attributes, ply, read_surface};
+use mvskit_geometry::Progress;
+use mvskit_io::format::{Attributes, ply};
 use mvskit_results::{Header, InputFile, Label};
 use mvskit_score::ErrorColors;
 use mvskit_score::cloud::{CloudScore, CloudSettings};
 use serde::{Deserialize, Serialize};
 
+use super::input::{Source, SurfaceInput, naming};
 use crate::files::{check_outputs, receipt, write_json};
 use crate::{Error, Result};
 
@@ -45,38 +46,40 @@ pub struct CloudResult {
 }
 
 /// Chamfer distance, precision, recall and F-score of one cloud or mesh against another.
-pub fn score_cloud(
-    surface: &Path,
-    reference: &Path,
+pub fn score_cloud<'a>(
+    surface: impl Into<Source<'a>>,
+    reference: impl Into<Source<'a>>,
     options: &ScoreCloudOptions,
     progress: &dyn Progress,
 ) -> Result<CloudResult> {
+    let (surface, reference) = (surface.into(), reference.into());
+    let (surface_path, reference_path) = (surface.path(), reference.path());
+    let files = || {
+        [("surface", surface_path), ("reference", reference_path)]
+            .into_iter()
+            .filter_map(|(role, path)| Some((role, path?)))
+    };
     let error_files = options
         .save_errors
         .iter()
         .flat_map(|folder| ["accuracy.ply", "completeness.ply"].map(|name| folder.join(name)));
     let error_files: Vec<PathBuf> = error_files.collect();
-    check_outputs(error_files.iter().chain(&options.output).map(PathBuf::as_path), [surface, reference])?;
+    check_outputs(error_files.iter().chain(&options.output).map(PathBuf::as_path), files().map(|(_, path)| path))?;
 
-    let read = |path| read_surface(path, Attributes::PositionsOnly, progress);
-    let (surface_read, reference_read) = (read(surface)?, read(reference)?);
-    let reference_vertices: PositionSlice = reference_read.vertices.positions.as_slice();
-    let settings = options.settings.resolved(reference_vertices).map_err(|error| Error::Options(error.to_string()))?;
-    let points = |read: mvskit_geometry::Surface, path| {
-        settings.points_of(read.vertices.positions.as_slice(), &read.triangles, progress).map_err(Error::on(path))
+    let (surface, reference) =
+        (surface.load(Attributes::PositionsOnly, progress)?, reference.load(Attributes::PositionsOnly, progress)?);
+    let settings = options.settings.resolved(reference.parts().0).map_err(|error| Error::Options(error.to_string()))?;
+    let points = |input: SurfaceInput, path| {
+        let (vertices, triangles) = input.parts();
+        settings.points_of(vertices, triangles, progress).map_err(naming(path))
     };
     let (scored, inputs) = rayon::join(
         || {
             settings
-                .score(points(surface_read, surface)?, points(reference_read, reference)?, progress)
-                .map_err(Error::on(surface))
+                .score(points(surface, surface_path)?, points(reference, reference_path)?, progress)
+                .map_err(naming(surface_path))
         },
-        || {
-            [("surface", surface), ("reference", reference)]
-                .into_iter()
-                .map(|(role, path)| Ok((role.into(), receipt(path)?)))
-                .collect::<Result<_>>()
-        },
+        || files().map(|(role, path)| Ok((role.into(), receipt(path)?))).collect::<Result<_>>(),
     );
     let (score, distances) = scored?;
 

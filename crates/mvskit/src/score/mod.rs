@@ -2,9 +2,11 @@
 
 mod cloud;
 mod dtu;
+mod input;
 pub mod maps;
 
 pub use mvskit_score as protocols;
 
 pub use self::cloud::{CloudResult, ScoreCloudOptions, score_cloud};
-pub use self::dtu::{Align, DtuScan, Preparation, ScoreDtuOptions, Shard, SurfaceInput, score_dtu, surfaces_by_scan};
+pub use self::dtu::{Align, DtuScan, Preparation, ScoreDtuOptions, scans_to_score, score_dtu};
+pub use self::input::{Source, SurfaceInput};

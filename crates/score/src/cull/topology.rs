@@ -23,12 +23,17 @@ pub fn keep_triangles(surface: &mut Surface, keep: impl IntoIterator<Item = bool
 }
 
 /// Merges coincident vertices and drops unused ones, as trimesh does on loading a mesh.
+/// Like it, this keeps apart vertices whose normals differ in their first two decimals.
 pub fn weld(surface: &mut Surface) {
     let positions = &surface.vertices.positions;
+    let normals = surface.vertices.normals.as_deref().unwrap_or_default();
+    let facing = |vertex: usize| {
+        normals.get(vertex).map_or([0; 3], |normal| normal.map(|part| (100.0 * part).round_ties_even() as i16))
+    };
     // Adding zero makes -0 and 0 one place.
-    let mut places: Vec<([u64; 3], u32)> = (0..positions.len())
+    let mut places: Vec<_> = (0..positions.len())
         .into_par_iter()
-        .map(|vertex| ((positions.get(vertex) + 0.0).to_array().map(f64::to_bits), vertex as u32))
+        .map(|vertex| (((positions.get(vertex) + 0.0).to_array().map(f64::to_bits), facing(vertex)), vertex as u32))
         .collect();
     places.par_sort_unstable();
     let mut first_at_place = vec![0; positions.len()];

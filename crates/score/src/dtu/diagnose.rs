@@ -5,6 +5,8 @@ use mvskit_geometry::{Bounds, PositionSlice};
 use mvskit_spatial::PointIndex;
 use rayon::prelude::*;
 
+use crate::statistics::bulk;
+
 /// Even methods with three views put most of a surface this close to the reference.
 pub const NEAR_MM: f64 = 3.0;
 const SAMPLE_POINTS: usize = 1000;
@@ -34,6 +36,8 @@ pub enum Diagnosis {
     },
     /// It lies in about the unit sphere.
     Normalised,
+    /// It was in place before it was moved.
+    MovedAway,
     /// It is somewhere else.
     Elsewhere {
         /// Where most of the surface is.
@@ -75,18 +79,6 @@ pub fn diagnose(vertices: PositionSlice, reference: &PointIndex) -> Option<Diagn
     }
 }
 
-/// The box between the 5th and the 95th percentile on each axis.
-fn bulk(sample: &[DVec3]) -> Option<Bounds> {
-    let mut bounds = Bounds::EMPTY;
-    for axis in 0..3 {
-        let mut values: Vec<f64> = sample.iter().map(|point| point[axis]).collect();
-        values.sort_by(f64::total_cmp);
-        let trimmed = &values[values.len() / 20..values.len() - values.len() / 20];
-        (bounds.min[axis], bounds.max[axis]) = (*trimmed.first()?, *trimmed.last()?);
-    }
-    Some(bounds)
-}
-
 /// All 48, the identity first and rotations before mirrors.
 fn signed_permutations() -> impl Iterator<Item = DMat3> {
     let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [2, 1, 0], [1, 2, 0], [2, 0, 1]];
@@ -121,7 +113,11 @@ impl std::fmt::Display for Diagnosis {
             Self::Normalised => write!(
                 out,
                 "It seems to be in normalised coordinates, within about 1 of the origin. \
-                 Give --cameras with the folder whose cameras.npz holds its scale_mat"
+                 Give --cameras with the folder whose cameras.npz holds its scale_mat; with --cull neus or sparseneus, give it as --masks too"
+            ),
+            Self::MovedAway => write!(
+                out,
+                "It was in place before it was moved. Leave out --unit, --transform and --cameras; to cull it as it is, give --masks"
             ),
             Self::Elsewhere { surface, reference } => {
                 let [surface, reference] = [surface, reference].map(|bounds| {

@@ -173,12 +173,11 @@ impl DtuScorer {
             if settings.protocol == DtuProtocol::Official {
                 blocks::restrict(&mut distances, targets, rules.scope_mm, settings, progress)?;
             }
-            let summary =
-                Summary::of(&distances.values, settings.cutoff_mm).ok_or_else(|| Error::NothingWithinCutoff {
-                    what,
-                    cutoff: settings.cutoff_mm,
-                    fix: "Check that the surface is of this scan, in DTU's frame and in millimetres",
-                })?;
+            let summary = Summary::of(&distances.values, settings.cutoff_mm).ok_or(Error::NothingWithinCutoff {
+                what,
+                cutoff: settings.cutoff_mm,
+                fix: "Check that the surface is of this scan, in DTU's frame and in millimetres",
+            })?;
             Ok::<_, Error>((distances, summary))
         };
         let (accuracy, completeness) = rayon::join(

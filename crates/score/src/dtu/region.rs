@@ -10,6 +10,10 @@ use super::DtuSettings;
 /// many neighbours that are visited in order and decide each other. Such chains die out within a few steps.
 const CHAIN_LENGTH: f64 = 32.0;
 
+/// Skipping a sample renumbers the later ones, which acts like another seed. With a fixed reach, the usual
+/// cut-offs and thresholds all give the same points.
+const MIN_REACH_MM: f64 = 60.0;
+
 /// The observed voxels, and everything within reach of a reference point.
 pub struct Relevant<'a> {
     reference: &'a PointIndex,
@@ -25,7 +29,7 @@ impl<'a> Relevant<'a> {
         let reach_mm = if settings.reach_mm() > settings.block_mm {
             settings.reach_mm().max(2.0 * 3f64.sqrt() * settings.block_mm)
         } else {
-            settings.reach_mm()
+            settings.reach_mm().max(MIN_REACH_MM)
         };
         settings.mask.then_some(Self { reference, mask, reach_mm, margin_mm: CHAIN_LENGTH * settings.spacing_mm })
     }

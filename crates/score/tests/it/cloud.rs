@@ -11,13 +11,13 @@ fn score(surface: &Positions, triangles: &[[u32; 3]], reference: &Positions, set
 }
 
 #[test]
-fn a_mesh_above_a_plane_scores_its_height_in_any_unit() {
+fn a_mesh_above_a_plane_scores_its_height_in_any_unit_despite_a_stray_point() {
     for unit in [1e-6, 1.0, 1e6] {
-        let reference = grid(DVec3::ZERO, 201, 0.5).map(|point| point * unit).collect();
+        let reference = grid(DVec3::ZERO, 201, 0.5).chain([DVec3::Z * 1e5]).map(|point| point * unit).collect();
         let mesh = grid(DVec3::Z * 10.0, 2, 100.0).map(|point| point * unit).collect();
         let score = score(&mesh, &[[0, 1, 2], [3, 2, 1]], &reference, CloudSettings::default());
-        assert_near(score.chamfer / unit, 10.0, 0.005);
-        assert_near(score.fscores[2].threshold / unit, 1.4, 1e-12);
+        assert_near(score.accuracy.mean / unit, 10.0, 0.005);
+        assert_near(score.fscores[2].threshold / unit, 1.3, 1e-12);
     }
 }
 

@@ -94,7 +94,7 @@ fn a_huge_triangle_through_the_scene_is_scored_where_it_counts() {
     let corners = [(-3e3, -3e3), (7e3, -3e3), (-3e3, 7e3)].map(|(x, y)| DVec3::new(x, y, 13.0));
     let score = score(&plate(), &corners, &[[0, 1, 2]], &DtuSettings::default()).unwrap();
     assert_near(score.completeness.mean, 3.0, 0.01);
-    assert!(score.points.input < 500_000);
+    assert!(score.points.input < 1_500_000);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `score`, and the arguments that its kinds share.
 
 mod cloud;
-mod dtu;
+pub mod dtu;
 mod maps;
 mod summary;
 

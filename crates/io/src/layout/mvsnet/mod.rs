@@ -33,9 +33,13 @@ struct Parts {
 pub(super) fn recognises(folder: &Folder) -> bool {
     let has_cameras =
         |cams: Folder| cams.files().any(|(name, _)| name.strip_suffix(".txt").and_then(camera_id).is_some());
-    folder.below(CAMERA_FOLDERS).ok().flatten().is_some_and(has_cameras)
-        || is_flat_output(folder)
-        || is_training_scan(folder)
+    camera_folder(folder).ok().flatten().is_some_and(has_cameras) || is_flat_output(folder) || is_training_scan(folder)
+}
+
+/// VolRecon's copy keeps one `cameras` folder beside the scans, each of which has `image` and `mask`.
+fn camera_folder(folder: &Folder) -> Result<Option<Folder>> {
+    let shared = || folder.has_folder("image").then(|| folder.nearby(1, &["cameras"])).flatten();
+    Ok(folder.below(CAMERA_FOLDERS)?.or_else(shared))
 }
 
 /// The original MVSNet writes `00000000.txt`, `.jpg`, `_init.pfm` and `_prob.pfm` side by side.
@@ -88,7 +92,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
 
 fn test_parts(reading: &mut Reading) -> Result<Parts> {
     let folder = &reading.folder;
-    let cameras = folder.below(CAMERA_FOLDERS)?.unwrap_or_else(|| folder.clone());
+    let cameras = camera_folder(folder)?.unwrap_or_else(|| folder.clone());
     let mut depths =
         folder.by_id_below(&["depths", "depth", "rendered_depth_maps", "gt_depths"], DEPTH_EXTENSIONS, depth_id)?;
     let estimated = depths.is_empty();
@@ -97,7 +101,7 @@ fn test_parts(reading: &mut Reading) -> Result<Parts> {
     }
     let parts = Parts {
         cameras: cameras.by_id(&["txt"], camera_id)?,
-        images: folder.by_id_below(&["images", "blended_images"], picture::EXTENSIONS, number)?,
+        images: folder.by_id_below(&["images", "blended_images", "image"], picture::EXTENSIONS, number)?,
         masks: folder.by_id_below(&["masks", "mask"], picture::EXTENSIONS, number)?,
         pairs: folder.file("pair.txt").or(cameras.file("pair.txt")).map(Path::to_owned),
         depths,

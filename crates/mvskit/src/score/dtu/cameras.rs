@@ -12,6 +12,7 @@ use mvskit_score::align::{Fit, ScaleRule, fit_pairs};
 use mvskit_score::cull::{CullPreset, Culled};
 use rayon::prelude::*;
 
+use super::options::for_scan;
 use crate::files::{hash_of, receipt};
 use crate::{Error, Result};
 
@@ -31,19 +32,41 @@ pub struct OwnScene {
 }
 
 impl OwnScene {
-    pub fn open(path: &Path, scan: u32, preset: Option<CullPreset>) -> Result<Self> {
+    /// `is_estimate` says that the poses are the method's own, to be aligned.
+    pub fn open(
+        pattern: &Path,
+        scan: u32,
+        several: bool,
+        preset: Option<CullPreset>,
+        is_estimate: bool,
+    ) -> Result<Self> {
+        let path = for_scan(pattern, scan);
+        let options =
+            |layout| OpenOptions { scan: Some(scan.into()), layout, all_cameras: true, ..OpenOptions::default() };
+        let [has_npz, has_colmap] =
+            [Layout::Idr, Layout::Colmap].map(|layout| layout::find_scenes(&path, &options(Some(layout))).is_ok());
         // A copy may hold both. GOF trains on the COLMAP model, and the other scripts read cameras.npz.
-        let preferred = if preset == Some(CullPreset::Gof) { Layout::Colmap } else { Layout::Idr };
-        let mut options = OpenOptions {
-            scan: Some(scan.into()),
-            layout: Some(preferred),
-            all_cameras: true,
-            ..OpenOptions::default()
+        let layout = match (has_npz, has_colmap) {
+            (true, true) if preset == Some(CullPreset::Gof) => Some(Layout::Colmap),
+            (true, true) if is_estimate => {
+                let fix = "Name the method's own, such as --cameras 'DIR/scan{scan}/sparse/0'";
+                return Err(
+                    mvskit_io::Error::invalid(&path, "it holds both a cameras.npz and a COLMAP model", fix).into()
+                );
+            }
+            (true, _) => Some(Layout::Idr),
+            (false, _) => None,
         };
-        if layout::find_scenes(path, &options).is_err() {
-            options.layout = None;
+        let scene = Self { opened: layout::open(&path, &options(layout), &Silent)?, is_named: path.is_file() };
+        if several && path == pattern && scene.opened.scan != Some(scan) {
+            let fix = "Give the folder that holds scan24, scan37 and so on, or a path with {scan} in it";
+            return Err(scene.invalid("one scene cannot serve several scans", fix));
         }
-        Ok(Self { opened: layout::open(path, &options, &Silent)?, is_named: path.is_file() })
+        Ok(scene)
+    }
+
+    pub fn camera_file(&self) -> Option<PathBuf> {
+        self.opened.files.values().next().map(|files| files.camera.clone())
     }
 
     pub fn folder(&self) -> &Path {
@@ -162,7 +185,7 @@ impl Masks {
     pub fn cull(&self, surface: &mut Surface, progress: &dyn Progress) -> Result<Culled> {
         let silhouette = |(camera, path): &(Camera, PathBuf)| {
             progress.check()?;
-            let mask = mvskit_io::format::rgba::read_rgba(path)?;
+            let mask = picture::read_rgba(path)?;
             self.preset.silhouette(*camera, &mask).map_err(Error::on(path))
         };
         let silhouettes: Vec<Result<_>> = self.views.par_iter().map(silhouette).collect();
@@ -173,6 +196,10 @@ impl Masks {
         let count = self.views.len();
         (count < DTU_VIEWS && !self.is_chosen)
             .then(|| format!("culled with only {count} masks, where papers use {DTU_VIEWS} or 64"))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.views.iter().map(|(_, path)| path.as_path())
     }
 
     /// All masks and their cameras, as one input.

@@ -44,7 +44,8 @@ pub fn surfaces_by_scan(
     for path in paths {
         if path.metadata().map_err(mvskit_io::Error::reading(path))?.is_dir() {
             for file in surfaces_below(path, pattern.as_ref(), progress)? {
-                match scan_from_path(&file)? {
+                // A path that names two scans is settled by asking for one.
+                match scan_from_path(&file).or_else(|conflict| only.map(|_| None).ok_or(conflict))? {
                     Some(scan) => drop(candidates.entry(scan).or_default().insert(file)),
                     None => unnamed.push(file),
                 }

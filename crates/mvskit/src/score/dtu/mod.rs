@@ -9,18 +9,20 @@ mod scan;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use mvskit_geometry::Progress;
 use mvskit_io::dtu::{Needs, ReferenceFiles};
-use mvskit_io::format::{Attributes, read_surface};
+use mvskit_io::format::read_surface;
 use mvskit_results::dtu::{DtuResult, ScanResult};
 use mvskit_results::{Header, InputFile};
 use rayon::prelude::*;
 
-pub use self::find::surfaces_by_scan;
-pub use self::options::{Align, Preparation, ScoreDtuOptions, Shard};
+use self::find::surfaces_by_scan;
+pub use self::options::{Align, Preparation, ScoreDtuOptions};
 use self::prepare::Plan;
-pub use self::scan::{DtuScan, SurfaceInput};
+pub use self::scan::DtuScan;
+use super::SurfaceInput;
 use crate::files::{check_outputs, hash_of, receipt, write_json};
 use crate::{Error, Result};
 
@@ -46,14 +48,15 @@ pub fn score_dtu(
         .into_iter()
         .enumerate()
         .filter(|(position, _)| options.shard.is_none_or(|shard| shard.holds(*position)));
-    let mut jobs =
-        ours.map(|(_, (scan, surface))| Job::new(scan, surface, dataset, options)).collect::<Result<Vec<_>>>()?;
+    let mut jobs = ours
+        .map(|(_, (scan, surface))| Job::new(scan, surface, dataset, options, is_batch))
+        .collect::<Result<Vec<_>>>()?;
     let outputs: Vec<PathBuf> = jobs.iter().flat_map(|job| scan::outputs(job.scan, options)).flatten().collect();
-    let inputs = jobs.iter().flat_map(Job::input_paths).map(|(_, path)| path);
+    let inputs = jobs.iter().flat_map(|job| job.input_paths().map(|(_, path)| path).chain(job.plan.mask_paths()));
     check_outputs(outputs.iter().chain(&options.output).map(PathBuf::as_path), inputs)?;
 
-    if outputs.is_empty() {
-        let reusable = reusable_scores(&jobs, options, progress)?;
+    if let Some(earlier) = earlier_result(&jobs, options)?.filter(|_| outputs.is_empty()) {
+        let reusable = reusable_scores(earlier, &jobs, options, progress)?;
         jobs.retain(|job| !reusable.iter().any(|scored| scored.scan == job.scan));
         reusable.into_iter().for_each(|scored| result.record(scored));
     }
@@ -63,7 +66,11 @@ pub fn score_dtu(
     let mut waiting = jobs.as_slice();
     loop {
         let wave = waiting.split_off(..wave_size(waiting, options)).unwrap_or_default();
-        let run = |job: &Job| job.run(dataset, options, &ScanProgress { all: progress, scan: job.scan, is_batch });
+        let run = |job: &Job| {
+            let own = ScanProgress { all: progress, scan: job.scan, is_batch, warnings: Mutex::default() };
+            let scored = job.run(dataset, options, &own)?;
+            Ok::<_, Error>(ScanResult { warnings: own.warnings.into_inner().unwrap_or_default(), ..scored })
+        };
         for (job, outcome) in wave.iter().zip(wave.par_iter().map(run).collect::<Vec<_>>()) {
             progress.check()?;
             match outcome {
@@ -83,6 +90,20 @@ pub fn score_dtu(
     }
 }
 
+/// The scans that [`score_dtu`] would score, all shards together, after the checks that it makes before any work.
+pub fn scans_to_score(
+    paths: &[PathBuf],
+    dataset: &Path,
+    options: &ScoreDtuOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<u32>> {
+    options.check()?;
+    let surfaces = surfaces_by_scan(paths, options, progress)?;
+    let is_batch = surfaces.len() > 1;
+    let jobs = surfaces.into_iter().map(|(scan, surface)| Job::new(scan, surface, dataset, options, is_batch));
+    jobs.map(|job| Ok(job?.scan)).collect()
+}
+
 /// One scan's files, all known to exist.
 struct Job {
     scan: u32,
@@ -92,9 +113,9 @@ struct Job {
 }
 
 impl Job {
-    fn new(scan: u32, surface: PathBuf, dataset: &Path, options: &ScoreDtuOptions) -> Result<Self> {
+    fn new(scan: u32, surface: PathBuf, dataset: &Path, options: &ScoreDtuOptions, is_batch: bool) -> Result<Self> {
         let reference = ReferenceFiles::locate(dataset, scan, Needs { mask: true, plane: options.settings.plane })?;
-        Ok(Self { scan, surface, reference, plan: Plan::new(&options.preparation, dataset, scan)? })
+        Ok(Self { scan, surface, reference, plan: Plan::new(&options.preparation, dataset, scan, is_batch)? })
     }
 
     fn input_paths(&self) -> impl Iterator<Item = (&str, &Path)> {
@@ -118,7 +139,7 @@ impl Job {
             || self.receipts(),
             || {
                 rayon::join(
-                    || read_surface(&self.surface, Attributes::PositionsOnly, progress),
+                    || read_surface(&self.surface, self.plan.attributes(), progress),
                     || DtuScan::read(dataset, self.scan, &self.reference),
                 )
             },
@@ -139,12 +160,27 @@ impl Job {
     }
 }
 
-/// The scores in an earlier output file that this run would only repeat.
-fn reusable_scores(jobs: &[Job], options: &ScoreDtuOptions, progress: &dyn Progress) -> Result<Vec<ScanResult>> {
-    let earlier = options.output.as_ref().and_then(|output| std::fs::read(output).ok());
-    let Some(earlier) = earlier.and_then(|bytes| serde_json::from_slice::<DtuResult>(&bytes).ok()) else {
-        return Ok(Vec::new());
-    };
+/// The result that is at the output path already. Replacing it must not lose the rest of a batch.
+fn earlier_result(jobs: &[Job], options: &ScoreDtuOptions) -> Result<Option<DtuResult>> {
+    let Some(output) = &options.output else { return Ok(None) };
+    let earlier = std::fs::read(output).ok().and_then(|bytes| serde_json::from_slice::<DtuResult>(&bytes).ok());
+    let batch = earlier.iter().filter(|earlier| earlier.scans.len() + earlier.unscored.len() > 1);
+    match batch.flat_map(|batch| &batch.scans).find(|scored| jobs.iter().all(|job| job.scan != scored.scan)) {
+        Some(lost) => {
+            let cause = format!("it holds a score for scan {}, which this run would drop", lost.scan);
+            Err(mvskit_io::Error::invalid(output, cause, "Name another file; `compare --merge` joins results").into())
+        }
+        None => Ok(earlier),
+    }
+}
+
+/// The scores of `earlier` that this run would only repeat.
+fn reusable_scores(
+    earlier: DtuResult,
+    jobs: &[Job],
+    options: &ScoreDtuOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<ScanResult>> {
     progress.stage("Checking earlier scores", earlier.scans.len() as u64);
     let still_holds = |mut scored: ScanResult| {
         progress.advance(1);
@@ -173,11 +209,12 @@ fn wave_size(jobs: &[Job], options: &ScoreDtuOptions) -> usize {
     jobs.iter().take(rayon::current_num_threads()).take_while(fits).count().max(1).min(jobs.len())
 }
 
-/// Names the scan in warnings. In a batch, progress is counted in scans, so one scan's stages are not shown.
+/// Keeps warnings, and names the scan in them. In a batch, progress is counted in scans, so one scan's stages are not shown.
 struct ScanProgress<'a> {
     all: &'a dyn Progress,
     scan: u32,
     is_batch: bool,
+    warnings: Mutex<Vec<String>>,
 }
 
 impl Progress for ScanProgress<'_> {
@@ -192,6 +229,9 @@ impl Progress for ScanProgress<'_> {
     }
 
     fn warn(&self, message: &str) {
+        if let Ok(mut warnings) = self.warnings.lock() {
+            warnings.push(message.into());
+        }
         self.all.warn(&format!("scan {}: {message}", self.scan));
     }
 

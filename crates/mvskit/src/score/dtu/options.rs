@@ -1,7 +1,6 @@
 //! What `score dtu` can be asked for.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use mvskit_io::dtu::Split;
 use mvskit_results::Label;
@@ -10,6 +9,7 @@ use mvskit_score::cull::CullPreset;
 use mvskit_score::dtu::{DtuSettings, millimetres_in};
 use serde::{Deserialize, Serialize};
 
+use crate::shard::Shard;
 use crate::{Error, Result};
 
 /// How [`score_dtu`](super::score_dtu) finds and scores surfaces, and what it saves.
@@ -76,55 +76,18 @@ pub enum Align {
     RigidIcp,
 }
 
-/// Job `index` of `count`. Indices may run from 0 or from 1, as `count` and 0 are the same job.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Shard {
-    index: usize,
-    count: usize,
-}
-
-impl Shard {
-    /// Whether the item at `position` of the whole list is this job's.
-    pub fn holds(self, position: usize) -> bool {
-        position % self.count == self.index % self.count
-    }
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parsed = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
-        parsed
-            .filter(|shard| shard.count > 0 && shard.index <= shard.count)
-            .ok_or("write it as I/N, such as 3/8, with I at most N")
-    }
-}
-
-impl TryFrom<String> for Shard {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<Shard> for String {
-    fn from(shard: Shard) -> Self {
-        format!("{}/{}", shard.index, shard.count)
-    }
-}
-
 impl ScoreDtuOptions {
     /// Refuses values that have no meaning, and options that contradict each other.
     pub fn check(&self) -> Result<()> {
         self.settings.check().map_err(|error| Error::Options(error.to_string()))?;
         self.preparation.millimetres_per_unit()?;
         let Preparation { cameras, masks, cull, cull_views, align, .. } = &self.preparation;
+        let is_not_ply = |path: &PathBuf| path.extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("ply"));
         let faults = [
+            (
+                self.save_prepared.iter().chain(&self.save_thinned).any(is_not_ply),
+                "clouds are saved as PLY. End the name in .ply",
+            ),
             (self.split.is_some() && !self.scans.is_empty(), "give --scan or --split, not both"),
             (self.memory_gb.is_some_and(|gb| gb.is_nan() || gb <= 0.0), "--memory must be above 0"),
             (cull.is_some() && cameras.is_none() && masks.is_none(), "--cull needs masks. Give --cameras or --masks"),

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DMat4, DVec3};
-use mvskit_geometry::{PointCloud, Progress, Silent, Surface};
+use mvskit_geometry::{Progress, Silent, Surface};
+use mvskit_io::format::Attributes;
 use mvskit_results::InputFile;
 use mvskit_results::dtu::{Mean, Placement, Residual};
 use mvskit_score::align::Fit;
 use mvskit_score::cull::{CullPreset, Culled};
-use mvskit_score::dtu::{DtuScorer, DtuSettings};
+use mvskit_score::dtu::{Diagnosis, DtuScorer, DtuSettings};
 use rayon::prelude::*;
 
 use super::cameras::{CameraFit, Masks, OwnScene};
@@ -36,11 +37,13 @@ pub struct Prepared<'a> {
     pub surface: SurfaceInput<'a>,
     pub placement: Option<Placement>,
     pub culling: Option<Culled>,
+    pub diagnosis: Option<Diagnosis>,
     pub warnings: Vec<String>,
 }
 
 impl Plan {
-    pub fn new(asked: &Preparation, dataset: &Path, scan: u32) -> Result<Self> {
+    /// Among `several` scans, each must have a scene of its own.
+    pub fn new(asked: &Preparation, dataset: &Path, scan: u32, several: bool) -> Result<Self> {
         let mut plan = Self::default();
         plan.before_culling
             .extend(asked.millimetres_per_unit()?.map(|mm| ("unit", DAffine3::from_scale(DVec3::splat(mm)))));
@@ -50,12 +53,15 @@ impl Plan {
             plan.inputs.push(("transform", path));
         }
         if let Some(path) = &asked.cameras {
-            plan.use_own_scene(OwnScene::open(&for_scan(path, scan), scan, asked.cull)?, asked, dataset)?;
+            let scene = OwnScene::open(path, scan, several, asked.cull, asked.align.is_some())?;
+            plan.inputs.extend(scene.camera_file().map(|file| ("cameras", file)));
+            plan.use_own_scene(scene, asked, dataset)?;
         }
         if let Some((path, preset)) = asked.masks.as_ref().zip(asked.cull) {
             // These cameras are DTU's, so the surface goes all the way to DTU's frame first.
             plan.before_culling.append(&mut plan.after_culling);
-            let scene = OwnScene::open(&for_scan(path, scan), scan, asked.cull)?;
+            let scene = OwnScene::open(path, scan, several, asked.cull, false)?;
+            plan.inputs.extend(scene.camera_file().map(|file| ("mask_cameras", file)));
             plan.masks = Some(scene.masks(preset, asked.cull_views.as_deref())?);
         }
         plan.icp_scales = asked.align.filter(|&align| align != Align::Cameras).map(|align| align == Align::Icp);
@@ -91,6 +97,15 @@ impl Plan {
         self.inputs.iter().map(|(role, path)| (*role, path.as_path()))
     }
 
+    pub fn mask_paths(&self) -> impl Iterator<Item = &Path> {
+        self.masks.iter().flat_map(Masks::paths)
+    }
+
+    /// Culling needs a mesh's normals.
+    pub fn attributes(&self) -> Attributes {
+        if self.masks.is_some() { Attributes::All } else { Attributes::PositionsOnly }
+    }
+
     /// The masks, as one entry.
     pub fn mask_receipt(&self) -> Result<BTreeMap<String, InputFile>> {
         self.masks.iter().map(|masks| Ok(("object_masks".into(), masks.receipt()?))).collect()
@@ -108,16 +123,27 @@ impl Plan {
         settings: &DtuSettings,
         progress: &dyn Progress,
     ) -> Result<Prepared<'a>> {
+        let as_given = scorer.diagnose(surface.parts().0);
         if self.is_empty() {
-            return Ok(Prepared { surface, placement: None, culling: None, warnings: Vec::new() });
+            return Ok(Prepared { surface, placement: None, culling: None, diagnosis: as_given, warnings: Vec::new() });
         }
+        // Advice must be about the surface as the user has it, whatever the flags have done to it since.
+        let diagnose = |surface: &Surface| {
+            let now = scorer.diagnose(surface.vertices.positions.as_slice())?;
+            let was_unnormalised = self.before_culling.iter().any(|(name, _)| *name == "scale_mat");
+            Some(match &as_given {
+                None if self.before_culling.is_empty() && self.after_culling.is_empty() => now,
+                None => Diagnosis::MovedAway,
+                Some(Diagnosis::Normalised) if was_unnormalised => now,
+                Some(given) => given.clone(),
+            })
+        };
         let mut surface = surface.into_owned();
         let mut warnings: Vec<String> = self.camera_fit.iter().filter_map(CameraFit::warning).collect();
         transform(&mut surface, combined(&self.before_culling));
         let mut culling = None;
         if let Some(masks) = &self.masks {
-            let diagnosis =
-                scorer.diagnose(surface.vertices.positions.as_slice()).filter(|_| self.after_culling.is_empty());
+            let diagnosis = diagnose(&surface).filter(|_| self.after_culling.is_empty());
             let culled = masks.cull(&mut surface, progress)?;
             if culled.vertices[1] == 0 {
                 return Err(mvskit_score::Error::NothingAfterCulling.explained_by(diagnosis.as_ref()).into());
@@ -131,7 +157,9 @@ impl Plan {
         let (mut icp, mut unrefined) = (None, None);
         if let Some(with_scale) = self.icp_scales {
             let vertices = surface.vertices.positions.as_slice();
-            let fit = scorer.align(vertices, with_scale, settings, progress)?;
+            let fit = scorer
+                .align(vertices, with_scale, settings, progress)
+                .map_err(|error| error.explained_by(diagnose(&surface).as_ref()))?;
             unrefined = scorer
                 .score(vertices, &surface.triangles, settings, &Silent)
                 .ok()
@@ -148,7 +176,13 @@ impl Plan {
             icp: icp.map(residual),
             unrefined,
         });
-        Ok(Prepared { surface: SurfaceInput::Owned(surface), placement, culling, warnings })
+        Ok(Prepared {
+            diagnosis: diagnose(&surface),
+            surface: SurfaceInput::Owned(surface),
+            placement,
+            culling,
+            warnings,
+        })
     }
 }
 
@@ -156,12 +190,12 @@ fn combined(steps: &[Step]) -> DAffine3 {
     steps.iter().fold(DAffine3::IDENTITY, |so_far, (_, step)| *step * so_far)
 }
 
-/// Moves the vertices, into f64 so that they are not rounded again.
+/// Moves the vertices, into f64 so that they are not rounded again. Normals only tell vertices apart in culling.
 fn transform(surface: &mut Surface, by: DAffine3) {
     if by != DAffine3::IDENTITY {
         let vertices = surface.vertices.positions.as_slice();
         let moved =
             (0..vertices.len()).into_par_iter().map(|index| by.transform_point3(vertices.get(index)).to_array());
-        surface.vertices = PointCloud::new(moved.collect::<Vec<_>>());
+        surface.vertices.positions = moved.collect::<Vec<_>>().into();
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use mvskit_geometry::{PointCloud, PositionSlice, Progress, Silent, Surface, with_slice};
+use mvskit_geometry::{Progress, Silent};
 use mvskit_io::dtu::{Needs, ReferenceFiles};
 use mvskit_io::format::ply;
-use mvskit_results::ErrorSample;
-use mvskit_results::dtu::{BothWays, HISTOGRAM_BINS, Representation, ScanResult};
+use mvskit_results::dtu::{BothWays, DtuResult, HISTOGRAM_BINS, Representation, ScanResult};
+use mvskit_results::{ErrorSample, Header};
 use mvskit_score::ErrorColors;
 use mvskit_score::dtu::{DtuOutcome, DtuScorer, NEAR_MM};
 
@@ -15,6 +15,8 @@ use super::ScoreDtuOptions;
 use super::options::for_scan;
 use super::other_scan::better_scan;
 use super::prepare::{Plan, Prepared};
+use crate::files::{check_outputs, receipt, write_json};
+use crate::score::input::{Source, SurfaceInput, naming};
 use crate::{Error, Result};
 
 /// The distance that is fully red in saved error clouds, as in both published evaluators.
@@ -22,37 +24,11 @@ const RAMP_TOP_MM: f64 = 10.0;
 /// With less of the reference than this near the surface, the surface may be misplaced or another scan's.
 const MIN_COVERED_SHARE: f64 = 0.4;
 
-/// A cloud or mesh to score.
-pub enum SurfaceInput<'a> {
-    /// Its memory is freed as soon as it is thinned.
-    Owned(Surface),
-    /// Vertices and triangles, which are not copied unless they have to be moved or culled.
-    Borrowed(PositionSlice<'a>, &'a [[u32; 3]]),
-}
-
-impl SurfaceInput<'_> {
-    pub(super) fn parts(&self) -> (PositionSlice<'_>, &[[u32; 3]]) {
-        match self {
-            Self::Owned(surface) => (surface.vertices.positions.as_slice(), &surface.triangles),
-            Self::Borrowed(vertices, triangles) => (*vertices, triangles),
-        }
-    }
-
-    pub(super) fn into_owned(self) -> Surface {
-        match self {
-            Self::Owned(surface) => surface,
-            Self::Borrowed(vertices, triangles) => Surface {
-                vertices: with_slice!(vertices, points => PointCloud::new(points.to_vec())),
-                triangles: triangles.into(),
-            },
-        }
-    }
-}
-
 /// One scan's reference, read and indexed once for any number of scores.
 pub struct DtuScan {
     dataset: PathBuf,
     scan: u32,
+    files: ReferenceFiles,
     scorer: DtuScorer,
 }
 
@@ -64,19 +40,41 @@ impl DtuScan {
 
     pub(super) fn read(dataset: &Path, scan: u32, files: &ReferenceFiles) -> Result<Self> {
         let scorer = DtuScorer::new(files.read(&Silent)?).map_err(Error::on(&files.points))?;
-        Ok(Self { dataset: dataset.into(), scan, scorer })
+        Ok(Self { dataset: dataset.into(), scan, files: files.clone(), scorer })
     }
 
-    /// Prepares and scores a surface in memory, and saves the clouds that `options` ask for.
-    /// The options that choose files, and `output`, play no part.
-    pub fn score(
+    /// Prepares and scores one surface, and saves what `options` ask for. Those that choose scans play no part.
+    pub fn score<'a>(
         &self,
-        surface: SurfaceInput,
+        surface: impl Into<Source<'a>>,
         options: &ScoreDtuOptions,
         progress: &dyn Progress,
-    ) -> Result<(ScanResult, DtuOutcome)> {
+    ) -> Result<(DtuResult, DtuOutcome)> {
         options.check()?;
-        self.score_planned(surface, &Plan::new(&options.preparation, &self.dataset, self.scan)?, options, progress)
+        let surface = surface.into();
+        let path = surface.path();
+        let plan = Plan::new(&options.preparation, &self.dataset, self.scan, false)?;
+        let inputs = || {
+            path.map(|path| ("surface", path)).into_iter().chain(reference_paths(&self.files)).chain(plan.input_paths())
+        };
+        let saved = outputs(self.scan, options);
+        check_outputs(
+            saved.iter().chain([&options.output]).flatten().map(PathBuf::as_path),
+            inputs().map(|(_, path)| path).chain(plan.mask_paths()),
+        )?;
+
+        let (mut scored, outcome) = self
+            .score_planned(surface.load(plan.attributes(), progress)?, &plan, options, progress)
+            .map_err(naming(path))?;
+        // Hashing the reference on every call would cost what keeping it saves.
+        if options.output.is_some() {
+            scored.inputs = inputs().map(|(role, path)| Ok((role.into(), receipt(path)?))).collect::<Result<_>>()?;
+            scored.inputs.append(&mut plan.mask_receipt()?);
+        }
+        let mut result = DtuResult::awaiting(Header::new("dtu", options.label.clone()), options.protocol(), None, []);
+        result.record(scored);
+        options.output.iter().try_for_each(|output| write_json(output, &result))?;
+        Ok((result, outcome))
     }
 
     pub(super) fn score_planned(
@@ -88,10 +86,10 @@ impl DtuScan {
     ) -> Result<(ScanResult, DtuOutcome)> {
         let settings = &options.settings;
         let representation = if surface.parts().1.is_empty() { Representation::Points } else { Representation::Mesh };
-        let Prepared { surface, placement, culling, mut warnings } =
+        let Prepared { surface, placement, culling, diagnosis, mut warnings } =
             plan.apply(surface, &self.scorer, settings, progress)?;
         let (vertices, triangles) = surface.parts();
-        let diagnosis = self.scorer.diagnose(vertices);
+
         let sensitivity = if options.sensitivity {
             self.scorer.sensitivity(vertices, triangles, settings, progress)?
         } else {

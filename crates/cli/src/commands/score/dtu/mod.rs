@@ -4,14 +4,16 @@ mod text;
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mvskit::io::dtu::Split;
+use mvskit::results::dtu::DtuResult;
 use mvskit::score::protocols::cull::CullPreset;
 use mvskit::score::protocols::dtu::{DtuProtocol, DtuSettings};
-use mvskit::score::{Align, Preparation, ScoreDtuOptions, Shard, score_dtu};
+use mvskit::score::{Align, Preparation, ScoreDtuOptions, scans_to_score, score_dtu};
+use mvskit::shard::Shard;
 
 pub use self::text::describe;
 use super::ResultArguments;
+use crate::choice::by_name;
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
@@ -117,18 +119,21 @@ struct PreparationArguments {
     align: Option<Align>,
 }
 
-/// Parses one of `names` as the result file spells it.
-fn by_name<T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static>(
-    names: impl IntoIterator<Item = &'static str>,
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
-}
-
 impl Arguments {
-    pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
+    pub fn run(mut self, terminal: &Terminal) -> anyhow::Result<()> {
+        let (paths, dataset) = (std::mem::take(&mut self.paths), std::mem::take(&mut self.dataset));
+        report(score_dtu(&paths, &dataset, &self.options()?, terminal)?, terminal)
+    }
+
+    pub fn scans(mut self, progress: &dyn mvskit::Progress) -> mvskit::Result<Vec<u32>> {
+        let (paths, dataset) = (std::mem::take(&mut self.paths), std::mem::take(&mut self.dataset));
+        scans_to_score(&paths, &dataset, &self.options()?, progress)
+    }
+
+    pub fn options(self) -> mvskit::Result<ScoreDtuOptions> {
         let ProtocolArguments { protocol, seed, spacing, cutoff, block, no_mask, no_plane, thresholds } = self.protocol;
         let PreparationArguments { unit, transform, cameras, cull, masks, cull_views, align } = self.preparation;
-        let options = ScoreDtuOptions {
+        Ok(ScoreDtuOptions {
             scans: self.scans,
             split: self.split,
             pattern: self.pattern,
@@ -151,17 +156,20 @@ impl Arguments {
             save_thinned: self.save_thinned,
             save_errors: self.save_errors,
             output: self.result.output,
-        };
-        let mut result = score_dtu(&self.paths, &self.dataset, &options, terminal)?;
-        result.scans.iter_mut().for_each(|scan| scan.error_samples = None);
-        terminal.report(&result, describe)?;
-        let failures: Vec<String> = result
-            .unscored
-            .iter()
-            .filter_map(|scan| Some(format!("\n  scan {}: {}", scan.scan, scan.error.as_ref()?)))
-            .collect();
-        let asked = result.scans.len() + result.unscored.len();
-        anyhow::ensure!(failures.is_empty(), "{} of {asked} scans failed:{}", failures.len(), failures.concat());
-        Ok(())
+        })
     }
+}
+
+/// Prints a result, and then fails if any of its scans did.
+pub fn report(mut result: DtuResult, terminal: &Terminal) -> anyhow::Result<()> {
+    result.scans.iter_mut().for_each(|scan| scan.error_samples = None);
+    terminal.report(&result, describe)?;
+    let failures: Vec<String> = result
+        .unscored
+        .iter()
+        .filter_map(|scan| Some(format!("\n  scan {}: {}", scan.scan, scan.error.as_ref()?)))
+        .collect();
+    let asked = result.scans.len() + result.unscored.len();
+    anyhow::ensure!(failures.is_empty(), "{} of {asked} scans failed:{}", failures.len(), failures.concat());
+    Ok(())
 }
