@@ -20,6 +20,7 @@ class Run:
     wall_s: float
     cpu_s: float
     peak_mb: float
+    """Never below the benchmark's own memory, which a child inherits until it starts."""
     stdout: str
 
 

@@ -1,0 +1,16 @@
+"""The `mvskit` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would only note the signal until the command had finished.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
