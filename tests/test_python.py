@@ -109,6 +109,8 @@ def test_errors_and_warnings_are_typed(root):
         kit.score_dtu(path, dataset=dataset, cutoff=-1)
     with pytest.raises(TypeError, match="no option `cut_off`"):
         kit.score_dtu(path, dataset=dataset, cut_off=5)
+    with pytest.raises(TypeError, match="one scan"):
+        kit.Scorer(dataset, 1, no_mask=np.True_)(path, scan=4)
     with pytest.warns(kit.MvskitWarning, match="NaN"):
         kit.score_dtu(np.r_[hills(1, 1.0)[0], [[np.nan] * 3]], dataset=dataset, scan=1)
 
@@ -127,6 +129,8 @@ def test_maps_images_and_meshes_as_arrays():
     disparity = kit.stereo(texture[:, :-10], texture[:, 10:]).disparity
     assert np.median(disparity) == pytest.approx(10, abs=0.1)
     assert kit.score_disparity(np.full((4, 5), 13.0), reference=np.full((4, 5), 10.0)).all.mean_error == 3
+    holed = np.ma.masked_equal(np.tile([0.0, 10, 10, 10, 10], (4, 1)), 0)
+    assert kit.score_disparity(np.full((4, 5), 10.0), reference=holed).all.mean_error == 0
     assert kit.score_depth(np.full((4, 5), 4.0), reference=np.full((4, 5), 2.0)).l1_inv_with_sky == 0.25
     assert kit.score_images(np.full((9, 9, 3), 0.6), reference=np.full((9, 9, 3), 0.5)).psnr == pytest.approx(20, 1e-5)
 

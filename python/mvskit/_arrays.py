@@ -22,6 +22,11 @@ def checked(name: str, value: Array, shape: tuple[int | str, ...], kinds: str, d
         if value.device.type != "cpu":
             raise TypeError(f"`{name}` is on {value.device}; expected a CPU tensor. Call .cpu() on it")
         value = value.detach()
+    if np.ma.is_masked(value):
+        # NaN marks a hole in a map, and a point to drop. Nothing marks one in any other array.
+        if value.dtype.kind != "f":
+            raise TypeError(f"`{name}` has masked entries; expected floats, or a plain array. Call .filled() on it")
+        value = value.filled(np.nan)
     array = np.asarray(value)
     if array.dtype.kind not in kinds or (dtype == "u1" and array.dtype != dtype):
         expected = "uint8" if dtype == "u1" else {"f": "float32 or float64", "iu": "integers", "b": "bool"}[kinds]

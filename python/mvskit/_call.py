@@ -47,6 +47,7 @@ def command_line(command: str, positionals: Iterable[Any], options: Mapping[str,
             continue
         if name not in flags:
             raise TypeError(f"`{command}` has no option `{name}`. It has {', '.join(flags)}, threads and progress")
+        value = value.tolist() if hasattr(value, "tolist") else value
         if value is None or value is False:
             continue
         if value is True:

@@ -105,7 +105,7 @@ def stereo(left: Path | Array, right: Path | Array | None = None, **options: Unp
     if is_path(left):
         return run("stereo", [left, _path("right", right)], options)
     settings = _array_settings(options, "preset", "range")
-    if settings.get("range"):
+    if settings.get("range") is not None:
         settings["range"] = dict(zip(("min", "max"), settings["range"]))
     pair = _arrays.photograph("left", left), _arrays.photograph("right", right)
     with calling(options) as call:

@@ -88,7 +88,7 @@ class Scene(Sequence[View]):
 
 def _open_options(options: o.Open) -> str:
     given: dict[str, Any] = dict(options)
-    if given.get("k_size"):
+    if given.get("k_size") is not None:
         given["k_size"] = dict(zip(("width", "height"), given["k_size"]))
     return as_json(given)
 

@@ -38,6 +38,8 @@ class Scorer:
     def score(self, surface: Path | Array, faces: Array | None = None, **options: Unpack[o.Scorer]) -> DtuResult:
         """Scores a file, or points of shape (N, 3) in millimetres with optional triangles of shape (M, 3)."""
         dataset, scan, kept = self._arguments
+        for name in {"dataset", "scan", "split", "pattern", "shard"} & {*kept, *options}:
+            raise TypeError(f"a Scorer is for one scan, and has no option `{name}`")
         merged = {**kept, **options, "dataset": dataset, "scan": scan}
         words = command_line("score dtu", ["-"], merged)
         given = _file_or_arrays("surface", surface, faces) or surface
