@@ -57,30 +57,42 @@ fn rank(points: PositionSlice, planes: &[Plane], from: usize, to: usize) -> u8 {
     ((1.0 - safety).max(0.0).sqrt() * RANKS as f32).min(RANKS as f32 - 1.0) as u8
 }
 
-/// Votes for the patches that no camera saw: away from the cloud's middle, which is right for closed ones, and the way
-/// that the largest patch faces, which is right for the pieces of a scene that was captured from one side.
+#[derive(Default)]
+struct Patch {
+    root: usize,
+    count: f64,
+    sum_of_points: DVec3,
+    sum_of_normals: DVec3,
+    /// The sum of the normals' parts away from the patch's own middle. Positive if it bulges towards them.
+    bulge: f64,
+}
+
+/// Votes for the patches that no camera saw: the way that each bulges, which is right for objects, and the way that
+/// the largest faces, which is right for the flat pieces of a scene that was captured from one side.
 fn guess_unseen(points: PositionSlice, planes: &[Plane], members: &[(usize, bool)], votes: &mut [f32]) {
-    let middle = points.iter().sum::<DVec3>() / points.len() as f64;
-    // For each patch: its points, the sum of their normals, and the sum of the normals' outward parts.
-    let mut patches: Vec<(usize, f64, DVec3, f64)> = Vec::new();
+    let mut patches = Vec::new();
     let mut places = vec![0_u32; members.len()];
-    for (point, &(root, flipped)) in members.iter().enumerate() {
+    for (point, &(root, _)) in members.iter().enumerate() {
         if root == point {
             places[root] = patches.len() as u32;
-            patches.push((root, 0.0, DVec3::ZERO, 0.0));
+            patches.push(Patch { root, ..Patch::default() });
         }
-        let normal = planes[point].normal.as_dvec3() * if flipped { -1.0 } else { 1.0 };
-        let (_, count, facing, outward) = &mut patches[places[root] as usize];
-        *count += 1.0;
-        *facing += normal;
-        *outward += normal.dot((points.get(point) - middle).normalize_or_zero());
+        let patch = &mut patches[places[root] as usize];
+        patch.count += 1.0;
+        patch.sum_of_points += points.get(point);
     }
-    let Some(&(root, count, facing, outward)) = patches.iter().max_by(|a, b| a.1.total_cmp(&b.1)) else { return };
-    let side = if votes[root] == 0.0 { outward } else { f64::from(votes[root]) };
-    let front = facing / count * side.signum();
-    for (root, _, facing, outward) in patches {
-        if votes[root] == 0.0 {
-            votes[root] = (outward + 2.0 * front.length() * front.dot(facing)) as f32;
+    for (point, &(root, flipped)) in members.iter().enumerate() {
+        let normal = planes[point].normal.as_dvec3() * if flipped { -1.0 } else { 1.0 };
+        let patch = &mut patches[places[root] as usize];
+        patch.sum_of_normals += normal;
+        patch.bulge += normal.dot((points.get(point) - patch.sum_of_points / patch.count).normalize_or_zero());
+    }
+    let Some(largest) = patches.iter().max_by(|a, b| a.count.total_cmp(&b.count)) else { return };
+    let side = if votes[largest.root] == 0.0 { largest.bulge } else { f64::from(votes[largest.root]) };
+    let front = largest.sum_of_normals / largest.count * side.signum();
+    for patch in patches {
+        if votes[patch.root] == 0.0 {
+            votes[patch.root] = (patch.bulge + 2.0 * front.length() * front.dot(patch.sum_of_normals)) as f32;
         }
     }
 }

@@ -76,6 +76,15 @@ fn separate_pieces_of_one_sheet_face_one_way() {
 }
 
 #[test]
+fn objects_seen_from_one_side_face_outwards_wherever_they_stand() {
+    let domes = sample(7, 10_000, |random| {
+        let place = if random.z < 0.6 { DVec3::new(0.0, 0.0, -200.0) } else { DVec3::new(150.0, 0.0, 200.0) };
+        sphere(random).filter(|(point, _)| point.z > 0.0).map(|(point, normal)| (place + point, normal))
+    });
+    assert!(cosines(&domes, &[]).iter().all(|&cosine| cosine > 0.95));
+}
+
+#[test]
 fn cameras_in_another_frame_are_refused() {
     let mut camera = camera_towards(DVec3::Z);
     camera.cam_from_world.translation.z -= 1000.0;
