@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sheet::{Line, Sheet, is_number, keyword, names_scans};
+use super::titles::{metric_key, metrics_of_rows};
 use crate::method::distance_metrics;
 use crate::words::quoted;
 use crate::{CaseId, Error, Method, Result};
@@ -45,16 +46,6 @@ impl Column {
     }
 }
 
-/// On DTU, papers say Chamfer distance for the mean of accuracy and completeness.
-fn metric_key(name: &str) -> Option<&'static str> {
-    match keyword(name).trim_end_matches("mm") {
-        "overall" | "chamfer" | "chamferdistance" | "cd" => Some("overall"),
-        "accuracy" | "acc" | "d2s" => Some("accuracy"),
-        "completeness" | "comp" | "s2d" => Some("completeness"),
-        _ => None,
-    }
-}
-
 fn is_header(cells: &[String]) -> bool {
     let columns: Vec<Column> = cells.iter().map(|cell| Column::of(cell)).collect();
     let has_figures = |column: &Column| matches!(column, Column::Figures { scan, .. } if scan.is_some() || columns.contains(&Column::Scan));
@@ -71,14 +62,18 @@ pub fn read_published(file: &str, bytes: &[u8]) -> Result<Vec<Method>> {
     let sheet = Sheet::read(file, bytes, is_header, EXPECTED)?;
     let columns: Vec<Column> = sheet.header.cells.iter().map(|cell| Column::of(cell)).collect();
     check_columns(&sheet, &columns)?;
+    let needs_titles = !columns.contains(&Column::Metric)
+        && columns.iter().any(|column| matches!(column, Column::Figures { metric: None, .. }));
+    let titled = if needs_titles { metrics_of_rows(&sheet)? } else { Vec::new() };
     let mut reader =
         Reader { sheet: &sheet, columns, decimal_mark: None, methods: Vec::new(), places: BTreeMap::new() };
     let mut name = "";
-    for row in &sheet.rows {
+    for (index, row) in sheet.rows.iter().enumerate() {
         // Cells merged down a column are saved as one name and blanks.
         name = reader.cell(row, &Column::Method).unwrap_or(name);
         if !is_total(name) && !reader.cell(row, &Column::Scan).is_some_and(is_total) {
-            reader.add(row, name)?;
+            reader.check_shape(row, name)?;
+            reader.add(row, name, titled.get(index).copied())?;
         }
     }
     let mut methods = reader.methods;
@@ -135,7 +130,27 @@ impl<'a> Reader<'a> {
         Some(row.cells[self.columns.iter().position(|column| column == role)?].as_str()).filter(|cell| !cell.is_empty())
     }
 
-    fn add(&mut self, row: &'a Line, name: &str) -> Result<()> {
+    /// Refuses a row whose figures may be under the wrong headings.
+    fn check_shape(&self, row: &Line, name: &str) -> Result<()> {
+        if Column::of(name) == Column::Method && is_header(&row.cells) {
+            let fix = "Give each table a file of its own, or the same columns";
+            return Err(self.sheet.error(row, "a second table begins, with other columns", fix));
+        }
+        let header = &self.sheet.header;
+        let holds_figures =
+            |at: usize| matches!(self.columns[at], Column::Figures { .. }) || is_total(&header.cells[at]);
+        let needed = (0..self.columns.len()).rposition(holds_figures).map_or(0, |last| last + 1);
+        let has_figures = (0..row.filled)
+            .any(|at| holds_figures(at) && row.cells[at].contains(|letter: char| letter.is_ascii_digit()));
+        if has_figures && row.filled < needed && row.filled + row.padding < needed + header.padding {
+            let cause =
+                format!("it ends before the column {}, so a figure is missing", quoted(&header.cells[row.filled]));
+            return Err(self.sheet.error(row, cause, "Write `-` in the place of each missing figure"));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, row: &'a Line, name: &str, titled_metric: Option<&'static str>) -> Result<()> {
         for (at, cell) in row.cells.iter().enumerate() {
             let Column::Figures { scan, metric } = self.columns[at] else { continue };
             if scan.is_none() && !self.columns.contains(&Column::Scan) {
@@ -146,7 +161,7 @@ impl<'a> Reader<'a> {
                 return Err(self.sheet.error(row, "it names no method", "Fill in the method"));
             }
             let scan = scan.map_or_else(|| self.scan(row), Ok)?;
-            let metric = metric.map_or_else(|| self.metric(row), Ok)?;
+            let metric = metric.or(titled_metric).map_or_else(|| self.metric(row), Ok)?;
             let representation = self.cell(row, &Column::Representation).map(str::to_lowercase);
             let case = self.method(row, name, &representation)?.cases.entry(CaseId::Scan(scan)).or_default();
             case.representation = representation;
@@ -196,9 +211,6 @@ impl<'a> Reader<'a> {
     }
 
     fn metric(&self, row: &'a Line) -> Result<&'static str> {
-        if !self.columns.contains(&Column::Metric) {
-            return Ok("overall");
-        }
         let name = self.cell(row, &Column::Metric).unwrap_or_default();
         metric_key(name).ok_or_else(|| {
             let fix = "Write accuracy, completeness, overall or chamfer, with figures in millimetres";

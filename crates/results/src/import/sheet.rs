@@ -10,11 +10,19 @@ pub struct Sheet<'a> {
     pub header: Line,
     /// The rows below the header that are not blank or notes, each as wide as the header.
     pub rows: Vec<Line>,
+    /// The titles and notes, above the header and below it.
+    pub notes: Vec<Line>,
+    /// The numbers of the lines that hold the header.
+    pub header_lines: Vec<u64>,
 }
 
 pub struct Line {
     pub number: u64,
     pub cells: Vec<String>,
+    /// The cells up to the last that is filled.
+    pub filled: usize,
+    /// The empty cells that were written after that.
+    pub padding: usize,
 }
 
 impl<'a> Sheet<'a> {
@@ -25,9 +33,11 @@ impl<'a> Sheet<'a> {
         }
         let text = decode(file, bytes)?;
         for separator in *b",;\t|" {
-            let mut lines = lines(&text, separator).skip_while(|line| !is_header(&line.cells));
+            let Some(above) = lines(&text, separator).position(|line| is_header(&line.cells)) else { continue };
+            let mut lines = lines(&text, separator);
+            let notes = lines.by_ref().take(above).filter(|line| line.filled > 0).collect();
             let Some(header) = lines.next() else { continue };
-            let mut sheet = Self { file, header, rows: Vec::new() };
+            let mut sheet = Self { file, header_lines: vec![header.number], header, rows: Vec::new(), notes };
             lines.try_for_each(|line| sheet.push(line))?;
             return Ok(sheet);
         }
@@ -37,7 +47,11 @@ impl<'a> Sheet<'a> {
     fn push(&mut self, mut line: Line) -> Result<()> {
         let width = self.header.cells.len();
         let is_rule = |cell: &String| cell.chars().all(|letter| matches!(letter, '-' | ':'));
-        if line.cells == self.header.cells || line.cells.iter().all(is_rule) {
+        if line.cells == self.header.cells {
+            self.header_lines.push(line.number);
+            return Ok(());
+        }
+        if line.cells.iter().all(is_rule) {
             return Ok(());
         }
         if line.cells.iter().any(|cell| cell.lines().count() > 8) {
@@ -46,6 +60,7 @@ impl<'a> Sheet<'a> {
         let mut filled = line.cells.iter().filter(|cell| !cell.is_empty());
         let is_note = filled.next().is_none_or(|cell| !is_number(cell)) && filled.next().is_none();
         if is_note {
+            self.notes.push(line);
             return Ok(());
         }
         if line.cells.len() > width {
@@ -74,7 +89,7 @@ fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
             let skipped = text.bytes().skip(start.byte() as usize).take_while(|byte| matches!(byte, b'\r' | b'\n'));
             start.line() + skipped.filter(|&byte| byte == b'\n').count() as u64
         });
-        Line { number, cells }
+        Line { number, filled: cells.len(), padding: record.len() - cells.len(), cells }
     })
 }
 

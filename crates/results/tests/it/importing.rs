@@ -20,6 +20,19 @@ fn every_form_of_one_table_gives_the_same_figures() {
 }
 
 #[test]
+fn a_title_gives_the_metric_of_the_table_below_it() {
+    let read = |text: &str| read_published("t.csv", text.as_bytes()).unwrap();
+    assert_eq!(read("Accuracy (mm)\nmethod,24\nA,0.25"), read("method,scan,accuracy\nA,24,0.25"));
+    assert_eq!(read("Table 1: DTU\nmethod,24\nA,0.25"), read("method,scan,overall\nA,24,0.25"));
+    for form in [
+        "Accuracy (mm)\nmethod,24\nA,0.25\n\nTable 2: completeness, mm\nmethod,24\nA,0.75",
+        "method,24\nAcc.\nWithout a comp. loss\nA,0.25\nCompleteness (mm)\nA,0.75",
+    ] {
+        assert_eq!(read(form), read("method,scan,accuracy,completeness\nA,24,0.25,0.75"), "{form}");
+    }
+}
+
+#[test]
 fn an_ambiguous_table_is_refused_at_its_line() {
     let faults = [
         ("method,24\r\n\r\nA,0,34", "line 3: it has 3 cells under a header of 2"),
@@ -33,6 +46,13 @@ fn an_ambiguous_table_is_refused_at_its_line() {
         ("method,scan,metric,value\nA,24,chamfer_cm,0.3", "`chamfer_cm` is not a known metric"),
         ("method,24\n,0.3", "it names no method"),
         ("method,24,37*,Mean\nA,1,2,1.5", "column 3 holds figures, but `37*` is not a scan"),
+        ("method,24,37,40,Mean\nA,1,2,1.5", "line 2: it ends before the column `Mean`"),
+        ("|method|24|37|40|\n|A|1|2|", "line 2: it ends before the column `40`"),
+        ("PSNR\nmethod,24\nA,30", "line 1: the title `PSNR` is not of a distance"),
+        ("Accuracy and completeness\nmethod,24\nA,1", "names several metrics"),
+        ("method,24\nA,1\nTable 1: accuracy", "line 3: `Table 1: accuracy` names a metric, but no title"),
+        ("Accuracy\nmethod,24\nA,1\nTable 2\nmethod,24\nB,1", "no title gives that of line 6"),
+        ("method,24\nA,1\n\nmethod,37\nA,2", "line 4: a second table begins"),
         ("method,24\n", "no figures"),
         ("x,y\n1,2", "no row names the columns"),
         ("", "no row names the columns"),
