@@ -137,6 +137,23 @@ def test_a_corner_crop_is_no_fault(mvskit, data_dir, tmp_path):
     assert mvskit("check", tmp_path / "cut")["verdict"] == "agree"
 
 
+@pytest.mark.parametrize(
+    "name, views, crop",
+    [
+        ("idr", "0-2", "641x513+0+0"),
+        ("idr", "0-2", "800x600+0+0"),
+        ("idr", "0-2", "400x300+0+0"),
+        ("idr", "0-2", "500x400+1100+800"),
+        ("official", "0-4", "600x500+900+600"),
+    ],
+)
+def test_crops_that_hardly_overlap_are_no_fault(mvskit, data_dir, tmp_path, name, views, crop):
+    mvskit(
+        "convert", data_dir / "dtu" / name, "--views", views, "--to", "colmap", "--crop", crop, "-o", tmp_path / "cut"
+    )
+    assert "disagree" not in {view["camera"] for view in mvskit("check", tmp_path / "cut")["views"]}
+
+
 def test_a_lighting_drawn_for_each_image_is_no_fault(mvskit, tmp_path):
     flags = [
         "--positions",

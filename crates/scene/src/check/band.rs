@@ -93,12 +93,18 @@ impl<'a> Epipolar<'a> {
         });
         Some(Match {
             correlation: scores[best],
-            pixel: pixel.as_vec2(),
+            pixel: (pixel + along.perp() * ((best / stride) as f64 - REACH_PX as f64)).as_vec2(),
             off_line_px: (best / stride).abs_diff(REACH_PX),
             depth: is_in_front.then(|| inverse_depth.recip()),
             parallax_px: parallax_px(pixel),
             warped,
         })
+    }
+
+    /// Whether the source frames the point at this depth.
+    pub fn frames(&self, corner: Vec2, depth: f64) -> bool {
+        let landed = self.at_infinity * corner.as_dvec2().extend(1.0) + self.epipole / depth;
+        landed.z > 0.0 && self.images[1].sample((landed.truncate() / landed.z).as_vec2()).is_some()
     }
 
     /// The start, direction and length of the part of a line that is in the source.

@@ -11,6 +11,8 @@ mod sample;
 mod tests;
 mod trial;
 
+use std::collections::BTreeSet;
+
 use mvskit_geometry::{Camera, Progress};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -116,6 +118,7 @@ pub fn check(scene: &Scene, progress: &dyn Progress) -> Result<Check> {
     let trials: Vec<Trial> = (0..views.len()).into_par_iter().map(run).collect::<Result<_, _>>()?;
 
     let mut findings = repair::camera_findings(views, &samples, &cameras, &trials, progress)?;
+    let blamed: BTreeSet<u32> = findings.iter().flat_map(|finding| finding.views.iter().copied()).collect();
     if findings.is_empty() {
         findings.extend(depth_finding(views, &trials));
         findings.extend(range_finding(views, &trials));
@@ -124,7 +127,7 @@ pub fn check(scene: &Scene, progress: &dyn Progress) -> Result<Check> {
     let view_check = |(view, trial): (&View, &Trial)| ViewCheck {
         id: view.id,
         name: view.name.clone(),
-        camera: trial.verdict,
+        camera: if blamed.contains(&view.id) { Verdict::Disagree } else { trial.verdict },
         partner: trial.partner.map(|index| views[index].id),
         matches: trial.on_line.all,
         on_line: trial.on_line.share(),

@@ -12,6 +12,10 @@ use crate::{Result, View};
 /// A correction of all cameras is tried on this many views, and one of a single camera on this many.
 const SCENE_TRIALS: usize = 4;
 const VIEW_TRIALS: usize = 12;
+/// A scale that makes no view agree is believed if it gives this many mutual matches a view, and this many times
+/// as many as before. Chance gives about 10.
+const MIN_IN_BAND: f64 = 20.0;
+const MIN_IN_BAND_GAIN: f64 = 1.5;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Repair {
@@ -91,7 +95,9 @@ fn implied_scale(intrinsics: &Intrinsics) -> f64 {
 /// Whether the principal point is off the middle by one factor on both axes, as resizing only the image leaves it.
 fn looks_resized(intrinsics: &Intrinsics) -> bool {
     let ratio = centre_ratio(intrinsics);
-    (ratio.min_element() > 1.2 || ratio.max_element() < 1.0 / 1.2) && (ratio.x / ratio.y).ln().abs() < 0.45
+    // Only a crop puts it left of the image or above it.
+    let is_small = ratio.min_element() > 0.0 && ratio.max_element() < 1.0 / 1.2;
+    (ratio.min_element() > 1.2 || is_small) && (ratio.x / ratio.y).ln().abs() < 0.45
 }
 
 fn resized_views(views: &[View]) -> Vec<usize> {
@@ -108,6 +114,34 @@ fn spread(indices: &[usize], count: usize) -> Vec<usize> {
     indices.iter().copied().step_by(indices.len().div_ceil(count).max(1)).collect()
 }
 
+/// What some views' matches say for one guess at K.
+#[derive(Default)]
+struct Evidence {
+    support: f64,
+    in_band: f64,
+    views: f64,
+}
+
+impl Evidence {
+    fn of<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Self {
+        trials.into_iter().fold(Self::default(), |sum, trial| Self {
+            support: sum.support + trial.support(),
+            in_band: sum.in_band + trial.in_band as f64,
+            views: sum.views + 1.0,
+        })
+    }
+
+    /// Whether this, for a resized frame, is to be believed before that for a cropped one.
+    fn outweighs(&self, cropped: &Self) -> bool {
+        if self.support + cropped.support > 0.0 {
+            // Cameras that only slide keep their epipolar lines under any scale of K, so a crop must do clearly better.
+            return self.support >= 0.8 * cropped.support;
+        }
+        // The scale is a guess, which may bring matches only near their lines.
+        self.in_band >= (MIN_IN_BAND * self.views).max(MIN_IN_BAND_GAIN * cropped.in_band)
+    }
+}
+
 pub(super) fn camera_findings(
     views: &[View],
     samples: &[Sample],
@@ -115,22 +149,24 @@ pub(super) fn camera_findings(
     trials: &[Trial],
     progress: &dyn Progress,
 ) -> Result<Vec<Finding>> {
-    // The support that `judged` get once `repaired` are corrected.
-    let support_after = |repair: Repair, repaired: &[usize], judged: &[usize]| -> Result<Vec<f64>> {
+    // The trials of `judged` once `repaired` are corrected.
+    let trials_after = |repair: Repair, repaired: &[usize], judged: &[usize]| -> Result<Vec<Trial>> {
         progress.check()?;
         let mut cameras = cameras.to_vec();
         repaired.iter().for_each(|&index| cameras[index] = repair.apply(&cameras[index]));
-        Ok(judged.par_iter().map(|&index| Trial::run(samples, &cameras, index).support()).collect())
+        Ok(judged.par_iter().map(|&index| Trial::run(samples, &cameras, index)).collect())
+    };
+    let support_after = |repair: Repair, repaired: &[usize], judged: &[usize]| -> Result<Vec<f64>> {
+        Ok(trials_after(repair, repaired, judged)?.iter().map(Trial::support).collect())
     };
 
-    // Cameras that only slide keep their epipolar lines under any scale of K, so a cropped frame has to do
-    // clearly better than a resized one to be believed.
     let suspects = resized_views(views);
     if let Some(&first) = suspects.first() {
         let repair = Repair::Rescale(implied_scale(&views[first].camera.intrinsics));
         let judged = spread(&suspects, SCENE_TRIALS);
-        let as_given: f64 = judged.iter().map(|&index| trials[index].support()).sum();
-        if support_after(repair, &suspects, &judged)?.iter().sum::<f64>() >= 0.8 * as_given {
+        let as_given = Evidence::of(judged.iter().map(|&index| &trials[index]));
+        let rescaled = Evidence::of(&trials_after(repair, &suspects, &judged)?);
+        if rescaled.outweighs(&as_given) {
             return Ok(repair.finding(views, &suspects).into_iter().collect());
         }
     }

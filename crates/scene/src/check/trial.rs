@@ -1,5 +1,6 @@
 //! Testing one view against its neighbours, under any guess at the cameras.
 
+use glam::DVec3;
 use mvskit_geometry::Camera;
 
 use super::band::{Epipolar, Match};
@@ -21,6 +22,14 @@ const MAX_ANGLE_DEG: f64 = 60.0;
 const EASY_ANGLE_DEG: f64 = 25.0;
 /// A view that finds this many matches, and too few on their lines, speaks against the cameras.
 const TELLING_MATCHES: usize = 20;
+/// A match is mutual if seeking it back ends this near the patch.
+const RETURN_PX: f32 = 2.0;
+/// Surfaces are taken to be within this factor of the depth at which two cameras' axes pass.
+const DEPTH_SPREAD: f64 = 1.3;
+/// Axes nearer than this to parallel say nothing about depth.
+const MIN_VERGENCE_DEG: f64 = 2.0;
+/// A neighbour that may frame less than this share of the patches cannot speak against the cameras.
+const MIN_OVERLAP: f64 = 0.6;
 /// Neighbours by rank of distance. A video's nearest frames have too little parallax, so the steps grow.
 const PARTNER_RANKS: [usize; 9] = [0, 1, 2, 3, 5, 8, 13, 21, 34];
 
@@ -31,6 +40,8 @@ pub(super) struct Trial {
     /// The neighbour with most matches on their lines.
     pub partner: Option<usize>,
     pub on_line: Votes,
+    /// The most mutual matches that a neighbour gave, on their lines or beside them.
+    pub in_band: usize,
     pub depth: Votes,
     pub mask: Votes,
     /// The matches' depths, and those divided by the depth map's.
@@ -46,6 +57,7 @@ impl Trial {
             should_match: false,
             partner: None,
             on_line: Votes::default(),
+            in_band: 0,
             depth: Votes::default(),
             mask: Votes::default(),
             depths: Vec::new(),
@@ -67,14 +79,25 @@ impl Trial {
             let all = matches.len();
             matches.retain(|(_, found)| found.off_line_px > 1 || found.parallax_px >= MIN_PARALLAX_PX);
             let (telling, is_still) = (matches.len(), 2 * matches.len() < all);
-            matches.retain(|(_, found)| found.off_line_px <= 1 && found.depth.is_some());
-            let on_line = Votes { yes: matches.len(), all: telling };
-            let agrees = on_line.yes >= MIN_ON_LINE && !on_line.is_below(MIN_ON_LINE_SHARE);
+            let mut on_line = votes(&matches);
+            if !is_agreement(on_line) {
+                // A patch that the neighbour does not show still has a best place there, but seldom a mutual one.
+                let back = Epipolar::new([&other.thumbnail, &own.thumbnail], [&cameras[partner], &cameras[index]]);
+                matches.retain(|(corner, found)| {
+                    back.seek(found.pixel, None).is_some_and(|back| back.pixel.distance(corner.pixel) <= RETURN_PX)
+                });
+                on_line = Some(votes(&matches)).filter(|&mutual| is_agreement(mutual)).unwrap_or(on_line);
+            }
+            let agrees = is_agreement(on_line);
+            trial.in_band = trial.in_band.max(matches.len());
+            matches.retain(|(_, found)| is_on_line(found));
             if trial.verdict != Verdict::Agree && (agrees || trial.partner.is_none() || on_line.yes > trial.on_line.yes)
             {
                 (trial.partner, trial.on_line) = (Some(partner), on_line);
             }
-            let is_easy = angle_deg < EASY_ANGLE_DEG && !is_still;
+            let is_easy = angle_deg < EASY_ANGLE_DEG
+                && !is_still
+                && overlap(own, &pair, [&cameras[index], &cameras[partner]]) >= MIN_OVERLAP;
             trial.should_match |= is_easy && own.corners.len().min(other.corners.len()) >= 2 * TELLING_MATCHES;
             if agrees {
                 trial.verdict = Verdict::Agree;
@@ -126,9 +149,43 @@ impl Trial {
     }
 }
 
+fn is_on_line(found: &Match) -> bool {
+    found.off_line_px <= 1 && found.depth.is_some()
+}
+
+fn votes(matches: &[(&Corner, Match)]) -> Votes {
+    Votes { yes: matches.iter().filter(|(_, found)| is_on_line(found)).count(), all: matches.len() }
+}
+
+fn is_agreement(on_line: Votes) -> bool {
+    on_line.yes >= MIN_ON_LINE && !on_line.is_below(MIN_ON_LINE_SHARE)
+}
+
+fn axis(camera: &Camera) -> DVec3 {
+    camera.cam_from_world.rotation.row(2)
+}
+
+/// The depth at which the first camera's axis passes the second's, if they converge.
+fn vergence_depth([own, other]: [&Camera; 2]) -> Option<f64> {
+    let normal = axis(own).cross(axis(other));
+    let depth =
+        (other.centre_in_world() - own.centre_in_world()).cross(axis(other)).dot(normal) / normal.length_squared();
+    (normal.length() > MIN_VERGENCE_DEG.to_radians().sin() && depth > 0.0).then_some(depth)
+}
+
+/// The share of a view's patches that its neighbour frames at every likely depth. Patches with none count as framed.
+fn overlap(own: &Sample, pair: &Epipolar, cameras: [&Camera; 2]) -> f64 {
+    let vergence = vergence_depth(cameras);
+    let is_framed = |corner: &&Corner| {
+        let likely =
+            vergence.map(|depth| [depth / DEPTH_SPREAD, depth * DEPTH_SPREAD]).or(corner.depth.map(|depth| [depth; 2]));
+        likely.into_iter().flatten().all(|depth| pair.frames(corner.pixel, depth))
+    };
+    own.corners.iter().filter(is_framed).count() as f64 / own.corners.len().max(1) as f64
+}
+
 /// The views to compare with, and the angles between their axes and this one's.
 fn partners(cameras: &[Camera], index: usize) -> impl Iterator<Item = (usize, f64)> {
-    let axis = |camera: &Camera| camera.cam_from_world.rotation.row(2);
     let (own_axis, own_centre) = (axis(&cameras[index]), cameras[index].centre_in_world());
     let mut others: Vec<(f64, usize)> = (cameras.iter().enumerate())
         .filter(|(_, camera)| axis(camera).dot(own_axis) > MAX_ANGLE_DEG.to_radians().cos())
