@@ -57,7 +57,8 @@ def projections(folder, layout):
         return [k @ pose[:3] for k, pose, _ in map(read_cam, sorted(folder.glob("cams/*_cam.txt")))]
     if layout == "idr":
         cameras = np.load(folder / "cameras.npz")
-        return [cameras[f"world_mat_{index}"][:3] for index in range(len(cameras.files) // 2)]
+        count = sum(name.startswith("world_mat_") for name in cameras.files)
+        return [cameras[f"world_mat_{index}"][:3] for index in range(count)]
     if layout == "colmap":
         images = sorted(pycolmap.Reconstruction(folder / "sparse/0").images.values(), key=lambda image: image.name)
         return [to_integers @ image.camera.calibration_matrix() @ image.cam_from_world().matrix() for image in images]

@@ -3,6 +3,7 @@
 import itertools
 import json
 import subprocess
+import zipfile
 
 import cv2
 import numpy as np
@@ -79,7 +80,7 @@ def test_any_chain_keeps_dtu_within_a_hundredth_of_a_pixel(mvskit, data_dir, tmp
 def test_resizing_and_cropping_move_everything_together(mvskit, source, tmp_path, flags):
     output = tmp_path / "out"
     mvskit("convert", source, "--to", "mvsnet", "--images", "png", "--world-scale", 0.001, "-o", output, *flags)
-    k, pose, (near, step, count, far) = read_cam(output / "cams/00000003_cam.txt")
+    k, pose, depth_line = read_cam(output / "cams/00000003_cam.txt")
     image, mask = (cv2.imread(str(output / f"{kind}/00000003.png")) for kind in ("images", "masks"))
     depth = cv2.imread(str(output / "depths/00000003.pfm"), cv2.IMREAD_UNCHANGED)
     y, x = np.mgrid[1 : depth.shape[0] - 1, 1 : depth.shape[1] - 1].reshape(2, -1)
@@ -90,7 +91,7 @@ def test_resizing_and_cropping_move_everything_together(mvskit, source, tmp_path
     assert np.abs(error).max() < 1.1 and np.abs(error.mean(axis=0)).max() < 0.15
     away_from_edge = np.abs(points_mm[:, 0]) > 4
     assert np.array_equal(mask[y, x, 0][away_from_edge] > 0, points_mm[away_from_edge, 0] > 0)
-    assert near == pytest.approx(0.425) and near + step * (count - 1) == pytest.approx(far)
+    assert depth_line == pytest.approx([0.425, 0.0025])
 
 
 def test_shrinking_is_opencvs_area_filter(mvskit, source, tmp_path):
@@ -248,3 +249,115 @@ def test_a_damaged_image_is_named_and_nothing_is_left(source, tmp_path):
         [BINARY, "convert", source, "--to", "mvsnet", "-o", tmp_path / "out"], capture_output=True, text=True
     )
     assert done.returncode == 1 and str(damaged) in done.stderr and not (tmp_path / "out").exists()
+
+
+DTU_K = np.array([[2892.33, 0, 823.205], [0, 2883.175, 619.071], [0, 0, 1]])
+TRAINING_K = np.array([[361.54125, 0, 82.900625], [0, 360.3975, 66.383875], [0, 0, 1]])
+
+
+def put(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cv2.imwrite(str(path), pixels)
+
+
+def put_view(camera, k, image, width, height):
+    camera.parent.mkdir(parents=True)
+    write_cam(camera, k, np.eye(4), [425, 2.5])
+    put(image, np.zeros((height, width, 3), np.uint8))
+
+
+@pytest.mark.parametrize("size", ["640x512", "384x384", "1554x1162"])
+def test_a_crop_to_the_size_of_a_known_copy_keeps_its_k(mvskit, tmp_path, size):
+    put_view(tmp_path / "in/cams/00000000_cam.txt", DTU_K, tmp_path / "in/images/00000000.png", 1600, 1200)
+    for layout in LAYOUTS:
+        mvskit("convert", tmp_path / "in", "--to", layout, "--crop", f"{size}+0+0", "-o", tmp_path / layout)
+        np.testing.assert_allclose(mvskit("info", tmp_path / layout)["views"][0]["k"], DTU_K, atol=1e-6)
+
+
+def tilted_plane(k, width, height):
+    x, y = np.meshgrid(np.arange(width), np.arange(height))
+    return (650 / (1 - (x - k[0, 2]) / k[0, 0] - (y - k[1, 2]) / k[1, 1])).astype(np.float32)
+
+
+@pytest.mark.parametrize("maps", ["depth_est", "Depths/scan1_train", "Depths_raw/scan1"])
+def test_mvsnets_depths_land_where_dividing_k_puts_them(mvskit, tmp_path, maps):
+    scene, output = tmp_path / "in", tmp_path / "out"
+    if maps == "depth_est":
+        put_view(scene / "cams/00000000_cam.txt", DTU_K, scene / "images/00000000.jpg", 1600, 1200)
+        put(scene / maps / "00000000.pfm", tilted_plane(np.diag([0.25, 0.25, 1]) @ DTU_K, 400, 296))
+    else:
+        image = scene / "Rectified/scan1_train/rect_001_3_r5000.png"
+        put_view(scene / "Cameras/train/00000000_cam.txt", TRAINING_K, image, 640, 512)
+        plane = tilted_plane(DTU_K, 1600, 1200) if "raw" in maps else tilted_plane(TRAINING_K, 160, 128)
+        put(scene / maps / "depth_map_0000.pfm", plane)
+    mvskit("convert", scene, "--to", "mvsnet", "-o", output)
+    depth = cv2.imread(str(next(output.glob("depth*/*.pfm"))), cv2.IMREAD_UNCHANGED)
+    expected = tilted_plane(read_cam(output / "cams/00000000_cam.txt")[0], *depth.shape[::-1])
+    assert np.abs(depth - expected)[:-20, :-4].max() < 0.01
+
+
+def test_losing_an_idr_image_shifts_no_camera(mvskit, source, tmp_path):
+    output = tmp_path / "out"
+    mvskit("convert", source, "--views", "1,3", "--to", "idr", "-o", output)
+    (output / "image/000003.png").unlink()
+    [view] = mvskit("info", output)["views"]
+    np.testing.assert_allclose(view["cam_from_world"], pose_of(1), atol=1e-9)
+
+
+@pytest.mark.parametrize("line", [[425, 2.5], [425, 935], [425, 2.5, 128], [425, 2, 256, 1065]])
+def test_the_depth_line_keeps_its_form(mvskit, source, tmp_path, line):
+    write_cam(source / "cams/00000000_cam.txt", K, pose_of(0), line)
+    for scale in (1, 2):
+        mvskit("convert", source, "--to", "mvsnet", "--world-scale", scale, "-o", tmp_path / str(scale))
+        expected = [number * factor for number, factor in zip(line, [scale, scale, 1, scale], strict=False)]
+        assert read_cam(tmp_path / f"{scale}/cams/00000000_cam.txt")[2] == expected
+
+
+def test_nerfstudios_points_return_to_the_original_world(mvskit, source, tmp_path):
+    scene = tmp_path / "nerfstudio"
+    mvskit("convert", source, "--to", "nerfstudio", "-o", scene)
+    transforms = json.loads((scene / "transforms.json").read_text())
+    transforms |= {"ply_file_path": "pc.ply", "applied_transform": [[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 10]]}
+    (scene / "transforms.json").write_text(json.dumps(transforms))
+    fields = [f"float {axis}" for axis in "xyz"] + [f"uchar {channel}" for channel in ("red", "green", "blue")]
+    header = "".join(f"property {field}\n" for field in fields)
+    (scene / "pc.ply").write_text(f"ply\nformat ascii 1.0\nelement vertex 1\n{header}end_header\n1 3 8 40 50 60\n")
+    mvskit("convert", scene, "--to", "colmap", "-o", tmp_path / "out")
+    [point] = pycolmap.Reconstruction(tmp_path / "out/sparse/0").points3D.values()
+    assert (point.xyz.tolist(), point.color.tolist()) == ([1, 2, 3], [40, 50, 60])
+
+
+def test_pixelnerfs_inverses_and_camera_mats_are_passed_over(mvskit, tmp_path):
+    k, sphere, matrices = np.diag([0.25, 0.25, 1]) @ DTU_K, np.diag([200.0, 200, 200, 1]), {}
+    for index in range(2):
+        put(tmp_path / f"scan8/image/{index:06}.png", np.zeros((300, 400, 3), np.uint8))
+        world = np.vstack([k @ pose_of(index)[:3], [0, 0, 0, 1]])
+        for name, matrix in {"world": world, "scale": sphere, "camera": np.diag([2 / 400, 2 / 300, 1, 1])}.items():
+            matrices |= {f"{name}_mat_{index}": matrix, f"{name}_mat_inv_{index}": np.linalg.inv(matrix)}
+    np.savez(tmp_path / "scan8/cameras.npz", **matrices)
+    views = mvskit("info", tmp_path)["views"]
+    np.testing.assert_allclose([view["k"] for view in views], [k, k], atol=1e-9)
+    np.testing.assert_allclose([view["cam_from_world"] for view in views], [pose_of(0), pose_of(1)], atol=1e-9)
+
+
+def test_a_squeezed_mvs_synth_frame_says_that_its_centre_moved(mvskit, tmp_path):
+    put(tmp_path / "0000/images/0000.png", np.zeros((540, 810, 3), np.uint8))
+    (tmp_path / "0000/poses").mkdir()
+    pose = {"f_x": 578, "f_y": 578, "c_x": 480, "c_y": 270, "extrinsic": np.eye(4).tolist()}
+    (tmp_path / "0000/poses/0000.json").write_text(json.dumps(pose))
+    report = mvskit("info", tmp_path / "0000")
+    assert report["views"][0]["k"][0][2] == 405 and any("c_x" in sentence for sentence in report["assumptions"])
+
+
+def test_cleaned_images_are_fetched_with_their_lens(mvskit, tmp_path):
+    lens = "SampleSet/MVS Data/Calibration/cal18/Calib_Results_stereo.mat"
+    members = {
+        "SampleSet": [lens, "SampleSet/MVS Data/Calibration/cal18/pos_001.txt"],
+        "Cleaned": ["Cleaned/scan1/clean_001_3_r5000.png"],
+    }
+    for name, paths in members.items():
+        with zipfile.ZipFile(tmp_path / f"{name}.zip", "w") as archive:
+            for path in paths:
+                archive.writestr(path, "content")
+    mvskit("download", "dtu", "--scan", 1, "--only", "cleaned", "--from", tmp_path, "-o", tmp_path / "out")
+    assert (tmp_path / "out" / lens).read_text() == "content"

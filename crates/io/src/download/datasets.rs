@@ -70,6 +70,11 @@ fn dtu(options: &DownloadOptions) -> Result<Vec<Archive>, String> {
         sample_set
             .push(Want { required: has_images, ..Want::new("SampleSet/MVS Data/Calibration/", "cal18/pos_???.txt") });
     }
+    if parts.contains(&Part::Cleaned) {
+        // It holds the lens distortion that the Cleaned images still have.
+        let lenses = Want::new("SampleSet/MVS Data/Calibration/", "cal18/Calib_Results_stereo.mat");
+        sample_set.push(Want { required: false, ..lenses });
+    }
     let (mut points, mut rectified, mut cleaned, mut baselines, mut surfaces) =
         (vec![], vec![], vec![], vec![], vec![]);
     for scan in scans {

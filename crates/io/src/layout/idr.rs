@@ -17,20 +17,24 @@ pub(super) fn is_camera_file(name: &str) -> bool {
     name.starts_with("cameras") && name.ends_with(".npz")
 }
 
-/// The matrices of a `cameras.npz`, by their numbers.
+/// The matrices of a `cameras.npz`, by their `view_id_N` where it has those, and otherwise by their numbers.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cameras {
     /// Whole projections from the world, at any scale.
     pub world_mats: BTreeMap<u32, DAffine3>,
     /// The world from normalised coordinates. Often all equal, and sometimes absent.
     pub scale_mats: BTreeMap<u32, DAffine3>,
+    /// Whether the file says which view each is for.
+    pub has_view_ids: bool,
 }
 
 /// Reads a `cameras.npz`.
 pub fn read_cameras(path: &Path) -> Result<Cameras> {
     let numbered = |prefix, name: &str| number_between(prefix, name, "");
-    let matrices =
-        npz::read_matrices(path, |name| numbered("world_mat_", name).or(numbered("scale_mat_", name)).is_some())?;
+    let is_wanted = |name: &str| {
+        ["world_mat_", "scale_mat_", "view_id_"].iter().any(|prefix| number_between(prefix, name, "").is_some())
+    };
+    let matrices = npz::read_matrices(path, is_wanted)?;
     let with_prefix = |prefix| {
         let named = matrices.iter().filter_map(|(name, matrix)| Some((numbered(prefix, name)?, name, matrix)));
         named
@@ -42,7 +46,29 @@ pub fn read_cameras(path: &Path) -> Result<Cameras> {
             })
             .collect::<Result<BTreeMap<_, _>>>()
     };
-    let cameras = Cameras { world_mats: with_prefix("world_mat_")?, scale_mats: with_prefix("scale_mat_")? };
+    let view_ids = with_prefix("view_id_")?;
+    let by_view = |prefix| {
+        let mut by_view = BTreeMap::new();
+        for (index, matrix) in with_prefix(prefix)? {
+            let stated = view_ids.get(&index).map(|id| id.translation.x);
+            let id = stated.map_or(index, |id| id as u32);
+            let is_sound = stated.map_or(view_ids.is_empty(), |stated| stated == f64::from(id));
+            if !is_sound || by_view.insert(id, matrix).is_some() {
+                let cause = format!("`view_id_{index}` does not give `{prefix}{index}` a view of its own");
+                return Err(Error::invalid(
+                    path,
+                    cause,
+                    "Give each camera its image's number, or remove every view_id",
+                ));
+            }
+        }
+        Ok(by_view)
+    };
+    let cameras = Cameras {
+        world_mats: by_view("world_mat_")?,
+        scale_mats: by_view("scale_mat_")?,
+        has_view_ids: !view_ids.is_empty(),
+    };
     if cameras.world_mats.is_empty() {
         return Err(Error::invalid(path, "it has no `world_mat_0`", "Give a camera file in IDR's form"));
     }
@@ -50,17 +76,20 @@ pub fn read_cameras(path: &Path) -> Result<Cameras> {
 }
 
 /// Writes a `cameras.npz`. The matrices are numbered by position, as IDR's loader pairs them with sorted images.
+/// Where positions are not ids, `view_id_N` is filled with the id, so that losing an image shifts no camera.
 pub fn write_cameras(path: &Path, views: &[View], world_from_normalised: DAffine3) -> Result<()> {
     let matrices = views.iter().enumerate().flat_map(|(index, view)| {
         [("world_mat", view.camera.projection()), ("scale_mat", world_from_normalised)]
             .map(|(name, matrix)| (format!("{name}_{index}"), text::rows(matrix)))
     });
-    npz::write_matrices(path, matrices)
+    let needs_ids = views.iter().zip(0..).any(|(view, position)| view.id != position);
+    let ids = views.iter().enumerate().map(|(index, view)| (format!("view_id_{index}"), [[f64::from(view.id); 4]; 4]));
+    npz::write_matrices(path, matrices.chain(ids.filter(|_| needs_ids)))
 }
 
 pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     let path = reading.camera_file(is_camera_file, &["cameras.npz", "cameras_sphere.npz"])?;
-    let Cameras { world_mats, scale_mats } = read_cameras(&path)?;
+    let Cameras { world_mats, scale_mats, has_view_ids } = read_cameras(&path)?;
     reading.world_from_normalised = scale_mats.values().next().copied();
     if reading.world_from_normalised.is_some() {
         reading.assume(format!(
@@ -70,7 +99,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     }
     let images = images(&reading.folder)?;
     let mut cameras = world_mats;
-    if images.len() == cameras.len() && !images.keys().eq(cameras.keys()) {
+    if !has_view_ids && images.len() == cameras.len() && !images.keys().eq(cameras.keys()) {
         cameras = images.keys().copied().zip(cameras.into_values()).collect();
         reading.assume("The images' numbers are not the cameras', so the two are paired in order.");
     }

@@ -172,7 +172,7 @@ pub struct Opened {
     pub undistorted: bool,
     /// IDR's `scale_mat`.
     pub world_from_normalised: Option<DAffine3>,
-    /// A COLMAP model's points.
+    /// A COLMAP model's points, or those that `transforms.json` names.
     pub points: Option<colmap::PointsFile>,
 }
 

@@ -46,14 +46,19 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
         )
     })?;
     if reading.options.k_size.is_none() && frames.iter().all(is_squeezed) {
+        let mut moves_centre = false;
         for frame in &mut frames {
             frame.k.x_axis.x *= SQUEEZE;
             let middle = frame.image_size.map_or(0.0, |size| size.width as f64 / 2.0);
             if (frame.k.z_axis.x * SQUEEZE - middle).abs() < 2.0 {
                 frame.k.z_axis.x *= SQUEEZE;
+                moves_centre = true;
             }
         }
         reading.assume("This is the older edition, whose images are squeezed to 3:2: f_x is multiplied by 810 / 960.");
+        if moves_centre {
+            reading.assume("c_x is the middle of the frame before squeezing, so it is multiplied by 810 / 960 too.");
+        }
     }
     reading.assume("Depths and poses are in the files' own unit, which is undocumented and probably decimetres.");
     warn_of_missing_frames(reading, images.len());

@@ -9,6 +9,7 @@ use mvskit_scene::View;
 use serde::{Deserialize, Serialize};
 
 use super::assemble::{Frame, Reading};
+use super::colmap::PointsFile;
 use super::names::{self, Finder};
 use super::source::DepthCoding;
 use super::{ViewFiles, text};
@@ -31,6 +32,8 @@ struct Transforms {
     frames: Vec<Entry>,
     /// Took the world of the original reconstruction to this file's.
     applied_transform: Option<Vec<[f64; 4]>>,
+    /// Sparse points, in this file's world.
+    ply_file_path: Option<String>,
     #[serde(flatten)]
     shared: Fields,
 }
@@ -117,6 +120,13 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     let (ids, numbering) = names::view_ids(&names);
     reading.assume(numbering);
     let (mut finder, base) = (Finder::default(), reading.folder.path.clone());
+    if let Some(name) = &transforms.ply_file_path {
+        let world_from_file = applied.unwrap_or(DAffine3::IDENTITY).inverse();
+        reading.points = finder.file(&base, name).map(|cloud| PointsFile::cloud(cloud, world_from_file));
+        if reading.points.is_none() {
+            reading.assume(format!("There are no sparse points, as {name} is missing."));
+        }
+    }
     let mut cameras = BTreeMap::new();
     let mut images: BTreeMap<u32, PathBuf> = BTreeMap::new();
     for (id, entry) in ids.into_iter().zip(&transforms.frames) {

@@ -47,6 +47,8 @@ pub(super) struct Recipe {
     pub depth_validity: Option<PathBuf>,
     /// The images show this part of DTU's frame, while masks and depths may show all of it.
     pub dtu_window: Option<Window>,
+    /// Pixel j of a depth map that is n times smaller is pixel n j of the image, as dividing K by n makes it.
+    pub depth_is_strided: bool,
     pub lens: Option<Lens>,
 }
 
@@ -60,6 +62,19 @@ impl Recipe {
 
     fn crop<P: Copy>(&self, map: Image<P>) -> Image<P> {
         self.dtu_window.filter(|_| map.size() == dtu_copies::FULL_SIZE).map(|window| map.cropped(window)).unwrap_or(map)
+    }
+
+    fn fit_depth(&self, depth: Image<f32>, size: Size) -> Image<f32> {
+        let own = depth.size();
+        let is_multiple = |large: Size, small: Size| {
+            let factor = large.width / small.width.max(1);
+            factor > 1 && large == Size::new(small.width * factor, small.height * factor)
+        };
+        if !(self.depth_is_strided && (is_multiple(size, own) || is_multiple(own, size))) {
+            return depth.resized_depth(size);
+        }
+        let step = own.width as f32 / size.width as f32;
+        Image::from_fn(size, |x, y| depth.depth_at(x as f32 * step, y as f32 * step))
     }
 
     fn undistort<P>(&self, view: &View, map: Image<P>, redraw: fn(&Undistortion, &Image<P>) -> Image<P>) -> Image<P> {
@@ -143,7 +158,7 @@ impl ViewSource for FileSource {
         let recipe = self.recipe(view);
         let Some(path) = &recipe.files.depth else { return Ok(None) };
         let size = view.camera.intrinsics.size;
-        let depth = recipe.crop(recipe.read_depth(path, size, self.depth_scale)?).resized_depth(size);
+        let depth = recipe.fit_depth(recipe.crop(recipe.read_depth(path, size, self.depth_scale)?), size);
         Ok(Some(recipe.undistort(view, depth, Undistortion::depth)))
     }
 

@@ -4,9 +4,9 @@ use glam::{DAffine3, DQuat, DVec3};
 use mvskit_geometry::PointCloud;
 use mvskit_io::format::ply;
 use mvskit_io::layout::colmap::{self, Encoding, SparsePoint};
-use mvskit_io::layout::idr;
-use mvskit_io::layout::mvsnet::{self, Pairs};
+use mvskit_io::layout::mvsnet::{self, DepthLine, Pairs};
 use mvskit_io::layout::nerfstudio::{self, FramePaths};
+use mvskit_io::layout::{Layout, idr};
 use mvskit_scene::neighbours::Neighbourhood;
 use mvskit_scene::{DepthRange, View};
 use rayon::prelude::*;
@@ -49,7 +49,12 @@ impl Job<'_> {
         mvsnet::write_pairs(&self.folder.join("pair.txt"), &pairs)?;
         Ok(views.par_iter().enumerate().try_for_each(|(index, view)| {
             let path = self.folder.join(format!("cams/{:08}_cam.txt", view.id));
-            mvsnet::write_cam(&path, &view.camera, ranges.as_ref().map(|ranges| ranges[index]))
+            let depth_line = if self.opened.layout == Layout::Mvsnet && view.depth_range.is_some() {
+                DepthLine::read(&self.opened.files[&view.id].camera)?.scaled(self.options.world_scale.unwrap_or(1.0))
+            } else {
+                DepthLine::of_range(ranges.as_ref().map(|ranges| ranges[index]))
+            };
+            mvsnet::write_cam(&path, &view.camera, &depth_line)
         })?)
     }
 
@@ -83,9 +88,10 @@ impl Job<'_> {
         let views: Vec<(&View, &str)> = self.scene.views().iter().zip(names).collect();
         let encoding = if self.options.text { Encoding::Text } else { Encoding::Binary };
         colmap::write_model(&self.folder.join("sparse/0"), &views, &points, encoding)?;
-        self.note(match points.is_empty() {
-            true => "The model has cameras and no points.",
-            false => "The sparse points are kept. Their observations are now their exact projections.",
+        self.note(match points.iter().any(|point| !point.view_ids.is_empty()) {
+            true => "The sparse points are kept. Their observations are now their exact projections.",
+            false if points.is_empty() => "The model has cameras and no points.",
+            false => "The sparse points are kept. The source does not say which views saw them.",
         });
         Ok(())
     }

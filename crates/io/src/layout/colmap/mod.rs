@@ -8,8 +8,8 @@ mod write;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use glam::DVec3;
-use mvskit_geometry::Rgb;
+use glam::{DAffine3, DVec3};
+use mvskit_geometry::{Rgb, Silent};
 
 use self::model::{Model, Point};
 pub use self::write::{Encoding, write_model};
@@ -17,7 +17,7 @@ use super::ViewFiles;
 use super::assemble::{Frame, Reading};
 use super::folder::{Folder, file_name, number, some_of};
 use super::names::{self, Finder};
-use crate::format::picture;
+use crate::format::{Attributes, picture, read_surface};
 use crate::{Error, Result};
 
 /// A point of a sparse model.
@@ -35,15 +35,43 @@ pub struct SparsePoint {
 #[derive(Debug, Clone, PartialEq)]
 pub struct PointsFile {
     path: PathBuf,
-    view_of_image: BTreeMap<u32, u32>,
+    kind: PointsKind,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum PointsKind {
+    Model { view_of_image: BTreeMap<u32, u32> },
+    Cloud { world_from_file: DAffine3 },
 }
 
 impl PointsFile {
+    /// A PLY file, whose points have no tracks.
+    pub(super) fn cloud(path: PathBuf, world_from_file: DAffine3) -> Self {
+        Self { path, kind: PointsKind::Cloud { world_from_file } }
+    }
+
     /// Reads the points.
     pub fn read(&self) -> Result<Vec<SparsePoint>> {
+        match &self.kind {
+            PointsKind::Model { view_of_image } => self.read_model(view_of_image),
+            PointsKind::Cloud { world_from_file } => self.read_cloud(*world_from_file),
+        }
+    }
+
+    fn read_cloud(&self, world_from_file: DAffine3) -> Result<Vec<SparsePoint>> {
+        let cloud = read_surface(&self.path, Attributes::All, &Silent)?.vertices;
+        let point = |(index, position): (usize, DVec3)| SparsePoint {
+            position: world_from_file.transform_point3(position),
+            color: cloud.colors.as_ref().map_or([128; 3], |colors| colors[index]),
+            view_ids: Vec::new(),
+        };
+        Ok(cloud.positions.iter().enumerate().map(point).filter(|point| point.position.is_finite()).collect())
+    }
+
+    fn read_model(&self, view_of_image: &BTreeMap<u32, u32>) -> Result<Vec<SparsePoint>> {
         let read = if is_binary(&self.path) { binary::points } else { plain::points };
         let point = |Point { position, color, image_ids }| {
-            let view_ids = image_ids.iter().filter_map(|image| self.view_of_image.get(image).copied()).collect();
+            let view_ids = image_ids.iter().filter_map(|image| view_of_image.get(image).copied()).collect();
             SparsePoint { position, color, view_ids }
         };
         Ok(read(&self.path)?.into_iter().map(point).collect())
@@ -114,7 +142,8 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     let (ids, numbering) = names::view_ids(&poses.iter().map(|pose| pose.name.as_str()).collect::<Vec<_>>());
     reading.assume(numbering);
     let view_of_image = poses.iter().map(|pose| pose.image_id).zip(ids.iter().copied()).collect();
-    reading.points = Some(PointsFile { path: file("points3D"), view_of_image }).filter(|points| points.path.is_file());
+    reading.points = Some(PointsFile { path: file("points3D"), kind: PointsKind::Model { view_of_image } })
+        .filter(|points| points.path.is_file());
     let mut maps = Maps::new(&project_folder(&reading.folder)?)?;
     let views: BTreeMap<u32, _> =
         ids.into_iter().zip(&poses).map(|(id, pose)| (id, (pose, maps.of(id, &pose.name, &cameras_file)))).collect();

@@ -14,11 +14,37 @@ use crate::{Error, Result, write_atomically};
 const PLANES: f64 = 192.0;
 /// What they multiply a stored step by there. No file records it.
 const INTERVAL_SCALE: f64 = 1.06;
+/// The place of the number of planes in the depth line.
+const COUNT_AT: usize = 2;
+
+/// The numbers that end a `cam.txt`. Loaders differ in what they make of them, so a copy keeps their form.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DepthLine(Vec<f64>);
+
+impl DepthLine {
+    /// Minimum, step, 192 and maximum; without a range, zeros.
+    pub fn of_range(range: Option<DepthRange>) -> Self {
+        let DepthRange { near, far } = range.unwrap_or(DepthRange { near: 0.0, far: 0.0 });
+        Self(vec![near, (far - near) / (PLANES - 1.0), PLANES, far])
+    }
+
+    /// Reads that of a `cam.txt`.
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(read(path)?.depth_line)
+    }
+
+    /// With its lengths multiplied by `factor`.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.0.iter_mut().enumerate().filter(|(at, _)| *at != COUNT_AT).for_each(|(_, length)| *length *= factor);
+        self
+    }
+}
 
 pub(in crate::layout) struct Cam {
     pub cam_from_world: DAffine3,
     pub k: DMat3,
     pub depth_range: Option<DepthRange>,
+    depth_line: DepthLine,
     /// How the depth numbers were read, if they leave room for doubt.
     pub assumption: Option<&'static str>,
 }
@@ -57,17 +83,15 @@ pub(in crate::layout) fn read(path: &Path) -> Result<Cam> {
         k: text::matrix3(&k),
         assumption: assumption.filter(|_| depth_range.is_some()),
         depth_range,
+        depth_line: DepthLine(depth_numbers),
     })
 }
 
 /// Writes a `cam.txt` with every digit, and each item on the line where the PyTorch readers look for it.
-/// The depth line is minimum, step, 192 and maximum; without a range it is zeros.
-pub fn write_cam(path: &Path, camera: &Camera, depth_range: Option<DepthRange>) -> Result<()> {
+pub fn write_cam(path: &Path, camera: &Camera, depth_line: &DepthLine) -> Result<()> {
     let pose = text::rows(camera.cam_from_world.affine()).map(text::spaced).join("\n");
     let k = camera.intrinsics.matrix().transpose().to_cols_array_2d().map(text::spaced).join("\n");
-    let DepthRange { near, far } = depth_range.unwrap_or(DepthRange { near: 0.0, far: 0.0 });
-    let step = (far - near) / (PLANES - 1.0);
-    write_atomically(path, |out| {
-        write!(out, "extrinsic\n{pose}\n\nintrinsic\n{k}\n\n{near:?} {step:?} {PLANES} {far:?}\n")
-    })
+    let word = |(at, value): (usize, &f64)| if at == COUNT_AT { value.to_string() } else { format!("{value:?}") };
+    let depths = depth_line.0.iter().enumerate().map(word).collect::<Vec<_>>().join(" ");
+    write_atomically(path, |out| write!(out, "extrinsic\n{pose}\n\nintrinsic\n{k}\n\n{depths}\n"))
 }

@@ -6,7 +6,7 @@ mod pair;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use self::cam::write_cam;
+pub use self::cam::{DepthLine, write_cam};
 pub use self::pair::{Pairs, read_pairs, write_pairs};
 use super::assemble::{Frame, Reading};
 use super::folder::{Folder, number, number_between};
@@ -75,6 +75,8 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     };
     let pairs = parts.pairs.as_deref().map(read_pairs).transpose()?.unwrap_or_default();
     let dialects = std::sync::Mutex::new(std::collections::BTreeSet::new());
+    // --k-size moves K about the frame's edges, and the maps must follow it.
+    let depth_is_strided = reading.depth_is_estimate && reading.options.k_size.is_none();
     let frames = reading.frames(&parts.cameras, &parts.images, |id, path| {
         let cam = cam::read(path)?;
         dialects.lock().expect("no holder panics").extend(cam.assumption);
@@ -84,6 +86,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
         frame.depth_range = cam.depth_range;
         frame.neighbour_ids = pairs.get(&id).into_iter().flatten().map(|(other, _)| *other).collect();
         frame.recipe.depth_validity = parts.depth_validity.get(&id).cloned();
+        frame.recipe.depth_is_strided = depth_is_strided;
         Ok(frame)
     })?;
     dialects.into_inner().expect("no holder panics").into_iter().for_each(|sentence| reading.assume(sentence));
