@@ -6,6 +6,7 @@ mod mvsnet;
 mod rows;
 mod rule;
 mod tally;
+mod texels;
 mod view;
 
 use fearless_simd::dispatch;
@@ -61,23 +62,25 @@ pub fn fuse(
     }
     progress.stage("Fusing", views.len() as u64);
     let fusion = Fusion { scene, maps, grid, rule };
+    let (cloud, tally) = match rule {
+        Rule::Consensus(rule) => fuse_in_batches(&fusion, &Kernel::Consensus(*rule), progress),
+        Rule::Fixed(rule) => fuse_in_batches(&fusion, &Kernel::Mvsnet(rule.into()), progress),
+        Rule::Dynamic(rule) => fuse_in_batches(&fusion, &Kernel::Mvsnet(rule.into()), progress),
+        Rule::Fusibile(rule) => fusibile::fuse(&fusion, rule, progress),
+    }?;
+    if tally.kept == 0 { Err(Error::NothingFused(tally)) } else { Ok((cloud, tally)) }
+}
+
+/// For the rules that compare each view with a few sources, so that not all maps are held at once.
+fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) -> Result<(PointCloud, Tally)> {
+    let views = fusion.scene.views();
     let largest = views.iter().map(|view| view.camera.intrinsics.size.area()).max().unwrap_or(0);
     let mut cache = Cache::new(CACHE_BYTES, largest * MAP_BYTES_PER_PIXEL);
     let load = |index: usize| progress.check().map_err(Error::from).and_then(|()| fusion.load(index));
     let all: Vec<usize> = (0..views.len()).collect();
-    let (kernel, batch_size) = match rule {
-        Rule::Consensus(rule) => (Kernel::Consensus(*rule), MAX_BATCH),
-        Rule::Fixed(rule) => (Kernel::Mvsnet(rule.into()), MAX_BATCH),
-        Rule::Dynamic(rule) => (Kernel::Mvsnet(rule.into()), MAX_BATCH),
-        Rule::Fusibile(rule) => {
-            cache = Cache::new(views.len(), 1);
-            let loaded = cache.get(&all, load)?;
-            (Kernel::Fusibile(fusibile::State::new(*rule, &loaded.iter().map(AsRef::as_ref).collect::<Vec<_>>())), 1)
-        }
-    };
-
     let (mut cloud, mut tally) = (empty_cloud(views), Tally::default());
-    for batch in all.chunks(batch_size) {
+    cloud.normals.take_if(|_| !matches!(kernel, Kernel::Consensus(_)));
+    for batch in all.chunks(MAX_BATCH) {
         let references = cache.get(batch, load)?;
         let sources: Vec<_> = batch.iter().zip(&references).map(|(&index, view)| fusion.sources(index, view)).collect();
         let mut in_use: Vec<usize> = sources.iter().flatten().chain(batch).copied().collect();
@@ -92,29 +95,17 @@ pub fn fuse(
             })
             .collect();
         for (reference, bands) in references.iter().zip(harvests) {
-            if !matches!(rule, Rule::Consensus(_)) && reference.normal_in_world.is_none() {
-                cloud.normals = None;
-            }
-            for band in bands? {
-                tally.add(&Tally { kept: band.points.len() as u64, ..band.tally });
-                append(&mut cloud, &reference.camera, &band);
-            }
+            append(&mut cloud, &mut tally, &reference.camera, &bands?);
             progress.check()?;
             progress.advance(1);
         }
     }
-    if let Rule::Fusibile(_) = rule {
-        // This rule erases unsure depths on loading, so its rows took them for missing.
-        tally.confidence = cache.get(&all, load)?.iter().map(|view| view.erased).sum();
-        tally.no_depth -= tally.confidence;
-    }
-    if tally.kept == 0 { Err(Error::NothingFused(tally)) } else { Ok((cloud, tally)) }
+    Ok((cloud, tally))
 }
 
 enum Kernel {
     Consensus(Consensus),
     Mvsnet(mvsnet::Filter),
-    Fusibile(fusibile::State),
 }
 
 impl Kernel {
@@ -129,9 +120,6 @@ impl Kernel {
                     }
                     Self::Mvsnet(filter) => {
                         dispatch!(level, simd => mvsnet::fuse_row(simd, filter, reference, y, &mut harvest))
-                    }
-                    Self::Fusibile(state) => {
-                        dispatch!(level, simd => fusibile::fuse_row(simd, state, reference, y, &mut harvest))
                     }
                 }
             }
@@ -149,37 +137,20 @@ struct Fusion<'a> {
 }
 
 impl Fusion<'_> {
-    fn load(&self, index: usize) -> Result<MapView> {
-        let view = &self.scene.views()[index];
-        let mut depth = self.maps.depth(view)?;
+    /// The camera of a view's maps, its depths and its confidence.
+    fn read(&self, view: &View) -> Result<(Camera, Image<f32>, Option<Image<f32>>)> {
+        let depth = self.maps.depth(view)?;
         let size = depth.size();
         crate::patchmatch::check_size(view, size)?;
-        let camera = self.grid.camera(&view.camera, size);
-        let mut confidence = same_size(view, size, self.maps.confidence(view)?)?;
-        let (mut normal_in_world, mut colour, mut erased) = (None, None, 0);
-        let is_depth = |depth: f32| depth > 0.0 && depth < f32::INFINITY;
-        if let Rule::Fusibile(rule) = self.rule {
-            for (depth, confidence) in
-                depth.pixels_mut().iter_mut().zip(confidence.take().map_or(Vec::new(), Image::into_pixels))
-            {
-                if confidence < rule.min_confidence {
-                    erased += u64::from(is_depth(std::mem::take(depth)));
-                }
-            }
-            let world_from_cam = camera.cam_from_world.inverse().rotation.as_mat3();
-            let normals = if rule.compares_normals() { self.maps.normal_in_cam(view)? } else { None };
-            normal_in_world = same_size(view, size, normals)?.map(|normals| {
-                let component =
-                    |axis| normals.pixels().iter().map(move |&normal| world_from_cam.row(axis).dot(normal.into()));
-                [0, 1, 2].map(|axis| Padded::new(size, component(axis)))
-            });
-            let colours = self.colours(view, &camera)?;
-            colour =
-                Some(Padded::new(size, colours.pixels().iter().map(|&[r, g, b]| f32::from_le_bytes([r, g, b, 0]))));
-        }
+        Ok((self.grid.camera(&view.camera, size), depth, same_size(view, size, self.maps.confidence(view)?)?))
+    }
+
+    fn load(&self, index: usize) -> Result<MapView> {
+        let (camera, depth, confidence) = self.read(&self.scene.views()[index])?;
+        let size = depth.size();
         let depth = Padded::new(size, depth.pixels().iter().map(|&depth| if is_depth(depth) { depth } else { 0.0 }));
         let confidence = confidence.map(|confidence| Padded::new(size, confidence.pixels().iter().copied()));
-        Ok(MapView { camera, depth, confidence, normal_in_world, colour, erased })
+        Ok(MapView { camera, depth, confidence })
     }
 
     fn colours(&self, view: &View, map_camera: &Camera) -> Result<Image<Rgb>> {
@@ -216,17 +187,21 @@ impl Fusion<'_> {
         let own_normals = if needs_normals { same_size(view, size, self.maps.normal_in_cam(view)?)? } else { None };
         let has_own_normals = own_normals.is_some();
         let normal_in_cam = own_normals.or_else(|| needs_normals.then(|| consensus::normals_in_cam(map)));
-        let colours = if map.colour.is_some() { Image::filled(size, [0; 3]) } else { self.colours(view, &map.camera)? };
         Ok(Reference {
             index,
             view: map,
             sources,
             to_points: Transfer::to_points(&map.camera, &map.camera),
-            colours,
+            colours: self.colours(view, &map.camera)?,
             normal_in_cam,
             has_own_normals,
         })
     }
+}
+
+/// Finite and positive. Asked of the bits, because loops over the plain comparisons are not vectorised.
+fn is_depth(depth: f32) -> bool {
+    (1..f32::INFINITY.to_bits()).contains(&depth.to_bits())
 }
 
 fn same_size<P>(view: &View, depth: mvskit_geometry::Size, map: Option<Image<P>>) -> Result<Option<Image<P>>> {
@@ -247,15 +222,19 @@ fn empty_cloud(views: &[View]) -> PointCloud {
     PointCloud { positions, normals: Some(Vec::new()), colors: Some(Vec::new()) }
 }
 
-fn append(cloud: &mut PointCloud, camera: &Camera, harvest: &Harvest) {
+/// Adds what the bands of the view with `camera` gave.
+fn append(cloud: &mut PointCloud, tally: &mut Tally, camera: &Camera, bands: &[Harvest]) {
     let world_from_cam = camera.cam_from_world.inverse();
-    let in_world = harvest.points.iter().map(|point| (world_from_cam * point.position_in_cam.as_dvec3()).to_array());
-    with_positions!(&mut cloud.positions, points => points.extend(in_world.map(narrowed)));
     let rotation = world_from_cam.rotation.as_mat3();
-    if let Some(normals) = &mut cloud.normals {
-        normals.extend(harvest.points.iter().map(|point| Vec3::to_array(&(rotation * point.normal_in_cam))));
+    for band in bands {
+        tally.add(&Tally { kept: band.points.len() as u64, ..band.tally });
+        let in_world = band.points.iter().map(|point| (world_from_cam * point.position_in_cam.as_dvec3()).to_array());
+        with_positions!(&mut cloud.positions, points => points.extend(in_world.map(narrowed)));
+        if let Some(normals) = &mut cloud.normals {
+            normals.extend(band.points.iter().map(|point| Vec3::to_array(&(rotation * point.normal_in_cam))));
+        }
+        cloud.colors.get_or_insert_default().extend(band.points.iter().map(|point| point.colour));
     }
-    cloud.colors.get_or_insert_default().extend(harvest.points.iter().map(|point| point.colour));
 }
 
 fn narrowed<C: Coordinate>(point: [f64; 3]) -> [C; 3] {

@@ -81,10 +81,6 @@ impl Padded {
         padded
     }
 
-    pub fn len(&self) -> usize {
-        self.values.len()
-    }
-
     #[inline(always)]
     pub fn index(&self, x: usize, y: usize) -> usize {
         (y + 1) * (self.size.width + LANES) + x + 1
@@ -136,11 +132,17 @@ impl Padded {
     }
 }
 
+/// Between upper left, upper right, lower left and lower right, by the shares of the way right and down.
+#[inline(always)]
+pub(super) fn mix<S: Simd>([a, b, c, d]: [Floats<S>; 4], share: [Floats<S>; 2]) -> Floats<S> {
+    let (upper, lower) = (a + (b - a) * share[0], c + (d - c) * share[0]);
+    upper + (lower - upper) * share[1]
+}
+
 impl<S: Simd> Taps<S> {
     #[inline(always)]
-    pub fn mix(&self, [a, b, c, d]: [Floats<S>; 4]) -> Floats<S> {
-        let (upper, lower) = (a + (b - a) * self.share[0], c + (d - c) * self.share[0]);
-        upper + (lower - upper) * self.share[1]
+    pub fn mix(&self, corners: [Floats<S>; 4]) -> Floats<S> {
+        mix(corners, self.share)
     }
 
     /// The index of the nearest tap, and its value among `corners`.
@@ -159,12 +161,6 @@ pub(super) struct MapView {
     pub depth: Padded,
     /// `None` if there is no such map, and the test on it is skipped.
     pub confidence: Option<Padded>,
-    /// Only for the rule that compares them.
-    pub normal_in_world: Option<[Padded; 3]>,
-    /// The bits hold red, green and blue from the low byte up. Only for the rule that averages them.
-    pub colour: Option<Padded>,
-    /// How many depths were erased for their low confidence.
-    pub erased: u64,
 }
 
 impl MapView {
@@ -182,7 +178,7 @@ impl MapView {
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
     matrix: Mat3,
-    offset: Vec3,
+    pub offset: Vec3,
 }
 
 impl Transfer {
@@ -225,20 +221,17 @@ pub(super) struct Pair<'a> {
     pub view: &'a MapView,
     pub there: Transfer,
     pub back: Transfer,
-    pub to_points_in_reference: Transfer,
     pub centre_in_reference: Vec3,
 }
 
 impl<'a> Pair<'a> {
     pub fn new(reference: &Camera, index: usize, view: &'a MapView) -> Self {
-        let to_points_in_reference = Transfer::to_points(&view.camera, reference);
         Self {
             index,
             view,
             there: Transfer::between(reference, &view.camera),
             back: Transfer::between(&view.camera, reference),
-            to_points_in_reference,
-            centre_in_reference: to_points_in_reference.offset,
+            centre_in_reference: Transfer::to_points(&view.camera, reference).offset,
         }
     }
 
