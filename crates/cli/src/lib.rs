@@ -39,6 +39,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
+    mvskit::geometry::memory::keep_freed_buffers();
     let terminal = Terminal::new(arguments.quiet, arguments.json);
     let outcome = rayon::ThreadPoolBuilder::new()
         .num_threads(arguments.threads.map_or(0, usize::from))

@@ -25,3 +25,15 @@ fn prefer_huge_pages(bytes: &mut [u8]) {
 
 #[cfg(not(target_os = "linux"))]
 fn prefer_huge_pages(_: &mut [u8]) {}
+
+/// Has the allocator keep freed image-sized buffers for reuse. It acts on the whole process, so only a program calls it.
+///
+/// glibc otherwise returns each view's buffers to the system and faults them in again, which is half of a fusion's time.
+pub fn keep_freed_buffers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only move the allocator's thresholds, under its own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
+    }
+}
