@@ -3,8 +3,9 @@
 import numpy as np
 import plain_fusion
 import pytest
+from scipy.ndimage import map_coordinates
 from scipy.spatial import cKDTree
-from wall_scene import read_points, write_map, write_wall
+from wall_scene import HEIGHT, WIDTH, read_points, write_map, write_wall
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +50,26 @@ def test_a_real_network_output_folder_fuses_as_it_is(mvskit, data_dir, tmp_path)
     folder = data_dir / "dtu/mvsnet-output/scan001"
     report = mvskit("fuse", folder, "--depths", folder, "--rule", "mvsnet", "--min-views", 2, "-o", tmp_path / "c.ply")
     assert report["points"] > 0.2 * sum(report["pixels"].values())
+
+
+@pytest.mark.parametrize("grid", ["mvsnet", "mvsnet-resized", "frame"])
+def test_the_grid_of_smaller_maps_is_told_from_their_agreement(mvskit, tmp_path, grid):
+    size = (WIDTH // 2, 64)
+    x, y = np.meshgrid(*map(np.arange, size))
+    pixels = {
+        "mvsnet": (2 * x, 2 * y),
+        "mvsnet-resized": (2 * x, y * HEIGHT / 64),
+        "frame": (2 * x + 0.5, (y + 0.5) * HEIGHT / 64 - 0.5),
+    }[grid]
+    for index, depth in enumerate(write_wall(tmp_path / "scene", 7)):
+        write_map(tmp_path / "maps", index, map_coordinates(depth, pixels[::-1], order=1, mode="nearest"))
+    report = mvskit("fuse", tmp_path / "scene", "--depths", tmp_path / "maps", "-o", tmp_path / "cloud.ply")
+    assert report["grid"] == grid and np.abs(read_points(tmp_path / "cloud.ply")[:, 2]).max() < 0.02
+
+
+def test_more_agreeing_views_than_there_are_is_refused(mvskit_fails, tmp_path):
+    for index, depth in enumerate(write_wall(tmp_path / "scene", 3)):
+        write_map(tmp_path / "maps", index, depth)
+    command = ["fuse", tmp_path / "scene", "--depths", tmp_path / "maps", "-o", tmp_path / "cloud.ply"]
+    for flags in (["--min-views", 3], ["--rule", "mvsnet"]):
+        assert "only 2 others" in mvskit_fails(*command, *flags).stderr

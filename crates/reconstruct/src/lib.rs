@@ -6,8 +6,10 @@ mod cache;
 mod error;
 pub mod fusion;
 mod lanes;
+mod likely_grid;
 mod maps;
 pub mod patchmatch;
 
 pub use error::{Error, Result};
+pub use likely_grid::likely_grid;
 pub use maps::DepthMaps;

@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long, default_value = RULES[0], value_parser = by_name::<RuleName>(RULES))]
     rule: RuleName,
     /// How depth maps smaller than the images lie on them [default: frame for those of `reconstruct`, else mvsnet]
-    #[arg(long, value_parser = by_name::<Grid>(["frame", "mvsnet"]))]
+    #[arg(long, value_parser = by_name::<Grid>(["frame", "mvsnet", "mvsnet-resized"]))]
     grid: Option<Grid>,
     #[command(flatten)]
     thresholds: ThresholdArgs,
@@ -81,7 +81,8 @@ impl Arguments {
 }
 
 fn text(report: &FuseReport) -> String {
-    let FuseReport { cloud, views, points, pixels, seconds, .. } = report;
+    let FuseReport { cloud, views, points, pixels, seconds, grid, .. } = report;
+    let grid = serde_json::json!(grid);
     let outcomes: Vec<_> =
         pixels.rejections().into_iter().filter(|(_, count)| *count > 0).chain([("kept", *points)]).collect();
     let total: u64 = outcomes.iter().map(|(_, count)| count).sum();
@@ -89,7 +90,7 @@ fn text(report: &FuseReport) -> String {
         vec![outcome.to_owned(), count.to_string(), format!("{:.1}%", 100.0 * count as f64 / total as f64)]
     });
     format!(
-        "{}: {points} points from {views} depth maps in {seconds:.1} s\n\n{}",
+        "{}: {points} points from {views} depth maps on the {grid} grid in {seconds:.1} s\n\n{}",
         cloud.display(),
         table(["", "pixels", "share"], rows)
     )

@@ -27,7 +27,7 @@ pub struct FuseOptions {
     pub rule: RuleName,
     /// Changes to it.
     pub thresholds: Thresholds,
-    /// How depth maps smaller than the images lie on them. By default, ours cover the frame and others are MVSNet's.
+    /// How depth maps smaller than the images lie on them. By default, as makes them agree best.
     pub grid: Option<Grid>,
 }
 
@@ -87,8 +87,22 @@ pub fn fuse(
     }
 
     let is_ours = files.root.join(crate::reconstruct::MANIFEST).exists();
-    let grid = options.grid.unwrap_or(if is_ours { Grid::Frame } else { Grid::Mvsnet });
     let scene = opened.scene.with_views(views);
+    let grid = match options.grid.or(is_ours.then_some(Grid::Frame)) {
+        Some(grid) => grid,
+        None => mvskit_reconstruct::likely_grid(&scene, &files).map_err(on_input(depths))?,
+    };
+    let sources = scene.views().len().saturating_sub(1);
+    let needed = match rule {
+        Rule::Consensus(rule) => options.thresholds.min_views.map_or(0, |_| rule.min_views),
+        Rule::Fixed(rule) => rule.min_views,
+        Rule::Dynamic(rule) => rule.min_views,
+        Rule::Fusibile(rule) => rule.min_views,
+    };
+    if (1..needed).contains(&sources) {
+        let cause = format!("the rule needs {needed} views to agree with each, and there are only {sources} others");
+        return Err(mvskit_io::Error::invalid(depths, cause, "Give more views, or lower --min-views").into());
+    }
     let (cloud, pixels) = fusion::fuse(&scene, &files, grid, &rule, progress).map_err(on_input(depths))?;
     ply::write_cloud(output, &cloud)?;
     Ok(FuseReport {

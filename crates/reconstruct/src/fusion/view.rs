@@ -17,6 +17,8 @@ pub enum Grid {
     /// Their first pixels' centres coincide, as in MVSNet and its descendants, which only multiply K. A map that
     /// is a whole fraction of the image's width may also lack up to 31 of its rows, at the bottom.
     Mvsnet,
+    /// The same, but the map always covers all rows, as CasMVSNet resizes to a multiple of 32.
+    MvsnetResized,
 }
 
 impl Grid {
@@ -25,9 +27,10 @@ impl Grid {
         let full = camera.intrinsics;
         let intrinsics = match self {
             Self::Frame => full.resized(size),
-            Self::Mvsnet => {
+            Self::Mvsnet | Self::MvsnetResized => {
                 let factor = full.size.width / size.width.max(1);
-                let is_cropped = factor * size.width == full.size.width
+                let is_cropped = self == Self::Mvsnet
+                    && factor * size.width == full.size.width
                     && full.size.height.checked_sub(factor * size.height).is_some_and(|lost| lost < 32);
                 let height = if is_cropped { factor * size.height } else { full.size.height };
                 let scale = DVec2::new(size.width as f64 / full.size.width as f64, size.height as f64 / height as f64);
@@ -48,7 +51,7 @@ impl Grid {
             return image;
         }
         let scale = full.focal_px / small.focal_px;
-        let shift = if self == Self::Mvsnet { 1.001 } else { 0.5 };
+        let shift = if self == Self::Frame { 0.5 } else { 1.001 };
         Image::from_fn(small.size, |x, y| {
             let pixel = (DVec2::new(x as f64, y as f64) - small.centre_px) * scale + full.centre_px + shift;
             image[((pixel.x as usize).min(image.width() - 1), (pixel.y as usize).min(image.height() - 1))]
