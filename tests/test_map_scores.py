@@ -162,6 +162,33 @@ def test_pixelnerf(mvskit, tmp_path, random, bits):
     assert difference(result["mean"], {"psnr": (means[0]["psnr"] + means[1]["psnr"]) / 2}) < TOLERANCE
 
 
+@pytest.mark.parametrize("digits", [8, 5])
+def test_renders_numbered_by_place(mvskit, mvskit_fails, tmp_path, random, digits):
+    images, _ = make_scene(tmp_path / "scene", 10, random)
+    for view, file in enumerate(sorted((tmp_path / "scene/images").iterdir())):
+        file.rename(file.with_stem(f"{view:0{digits}}"))
+    for place, view in enumerate([0, 8]):
+        write(tmp_path / f"gs/test/ours_30000/renders/{place:05}.png", images[view] ^ 1)
+        write(tmp_path / f"gs/test/ours_30000/gt/{place:05}.png", images[view])
+        write(tmp_path / f"named/{place:0{digits}}.png", images[place] ^ 1)
+
+    def command(path, *flags):
+        return "score", "images", tmp_path / path, "--reference", tmp_path / "scene", *flags
+
+    def views(*arguments):
+        [scene] = mvskit(*command(*arguments))["scenes"]
+        assert scene["mean"]["psnr"] == pytest.approx(20 * np.log10(255))
+        return [view["view"] for view in scene["views"]]
+
+    second = "gs/test/ours_30000/renders/00001.png"
+    assert views("gs", "--views", "0,8") == views("gs", "--views", "8,0") == [0, 8]
+    assert views(second, "--views", "8") == [8]
+    assert views("named") == [0, 1]
+    for unclear in (["gs"], ["gs", "--views", "1"], [second]):
+        assert "with --views" in mvskit_fails(*command(*unclear)).stderr
+    assert "lacks views" in mvskit_fails(*command("named", "--views", "0,8")).stderr
+
+
 def test_regnerf_with_masks(mvskit, tmp_path, random):
     images, _ = make_scene(tmp_path / "scan40", 49, random, size=(96, 64))
     expected = []

@@ -10,6 +10,11 @@ def bad_percent(region):
     return 100 * region["bad"][1]["share"]
 
 
+def with_spots(image, level):
+    image[40::100, 40::100] = level
+    return image
+
+
 @pytest.fixture
 def baby(data_dir):
     return data_dir / "middlebury2006/ThirdSize/Baby1"
@@ -46,8 +51,36 @@ def test_sixteen_bit_and_grey_images(mvskit, baby, tmp_path):
     plain = disparity(np.copy)
     assert np.array_equal(disparity(lambda image: image.astype(np.uint16) * 257), plain)
     assert np.array_equal(disparity(lambda image: np.rint(image * (1023 / 255)).astype(np.uint16)), plain)
+    for white in (1023, 4095):
+        deep = disparity(lambda image, white=white: with_spots(np.rint(image * (white / 255)).astype(np.uint16), 65535))
+        assert np.array_equal(deep, disparity(lambda image: with_spots(image, 255)))
     for other in (disparity(grey), disparity(np.copy, grey)):
         assert np.mean(np.abs(other - plain) > 1) < 0.05
+
+
+@pytest.fixture
+def warnings_of(mvskit_fails):
+    return lambda *arguments: mvskit_fails("stereo", *arguments, status=0).stderr
+
+
+@pytest.mark.parametrize("preset", ["fast", "default"])
+def test_only_pairs_that_do_not_match_are_warned_of(warnings_of, data_dir, tmp_path, preset):
+    scenes, flags = data_dir / "middlebury2006/ThirdSize", ["-o", tmp_path / "maps", "--preset", preset, "--map-only"]
+    assert "agree on only" not in warnings_of(scenes, *flags)
+    left, right, lowered = scenes / "Aloe/view1.png", scenes / "Aloe/view5.png", tmp_path / "lowered.png"
+    cv2.imwrite(str(lowered), np.roll(cv2.imread(str(right)), 6, axis=0))
+    for *pair, searched in [(left, right, "0:10"), (left, lowered, "0:80"), (right, left, "0:80")]:
+        assert "agree on only" in warnings_of(*pair, "--range", searched, *flags)
+
+
+def test_files_of_an_earlier_run_are_warned_of(warnings_of, baby, tmp_path):
+    pair = [baby / "view1.png", baby / "view5.png", "-o", tmp_path / "map.pfm", "--preset", "fast"]
+    for _ in range(2):
+        assert "earlier run" not in warnings_of(*pair, "--focal", 700, "--baseline", 100)
+    warnings = warnings_of(*pair)
+    assert "map.cloud.ply is from an earlier run" in warnings and "preview" not in warnings
+    assert "map.preview.png is from an earlier run" in warnings_of(*pair, "--map-only")
+    assert (tmp_path / "map.cloud.ply").exists()
 
 
 def test_the_cloud_is_metric(mvskit, data_dir, tmp_path):

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use mvskit::geometry::glam::{DAffine3, DMat3, DMat4};
 use mvskit::geometry::{Camera, Image, Intrinsics, Rgb, Rigid, Size, Surface};
 use mvskit::io::format::Attributes;
-use mvskit::score::protocols::depth::DepthSettings;
-use mvskit::score::protocols::disparity::{Comparison, StoredMap};
-use mvskit::score::protocols::image::ImageProtocol;
+use mvskit::score::maps::{score_depth_arrays, score_disparity_arrays, score_image_arrays};
 use numpy::{PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
@@ -42,7 +40,7 @@ pub fn stereo(
 ) -> PyResult<Arrays> {
     let (left, right): (Image<Rgb>, Image<Rgb>) = (image(&left)?, image(&right)?);
     let matched = work.run(py, |call| {
-        Ok(mvskit::stereo::matching::match_pair(&left, &right, &settings(options)?, call.progress())?)
+        Ok(mvskit::stereo::stereo_arrays("the pair", [&left, &right], &settings(options)?, call.progress())?)
     })?;
     Ok(vec![("disparity", from_map(py, matched.disparity)?), ("confirmed", from_map(py, matched.confirmed)?)])
 }
@@ -100,10 +98,11 @@ pub fn score_disparity(
     truth: PyReadonlyArrayDyn<f32>,
     visible: Option<PyReadonlyArrayDyn<u8>>,
 ) -> PyResult<String> {
-    let (estimate, truth) =
-        (StoredMap { values: image(&estimate)?, divisor: 1.0 }, StoredMap { values: image(&truth)?, divisor: 1.0 });
+    let (estimate, truth) = (image(&estimate)?, image(&truth)?);
     let visible = visible.as_ref().map(image::<u8, u8>).transpose()?.map(|mask| mask.map(|&set| set != 0));
-    work.run(py, |_| Ok(serde_json::to_string(&Comparison::new(&estimate, &truth)?.score(visible.as_ref())?)?))
+    work.run(py, |call| {
+        Ok(serde_json::to_string(&score_disparity_arrays(estimate, truth, visible.as_ref(), call.progress())?)?)
+    })
 }
 
 #[pyfunction]
@@ -115,10 +114,8 @@ pub fn score_depth(
     options: &str,
 ) -> PyResult<String> {
     let (estimate, truth) = (image(&estimate)?, image(&truth)?);
-    work.run(py, |_| {
-        let settings: DepthSettings = settings(options)?;
-        settings.check()?;
-        Ok(serde_json::to_string(&settings.score(&settings.estimate(&estimate, &truth)?, &truth)?)?)
+    work.run(py, |call| {
+        Ok(serde_json::to_string(&score_depth_arrays(&estimate, &truth, &settings(options)?, call.progress())?)?)
     })
 }
 
@@ -132,7 +129,8 @@ pub fn score_image(
     protocol: &str,
 ) -> PyResult<String> {
     let (render, truth, mask) = (image(&render)?, image(&truth)?, mask.as_ref().map(image).transpose()?);
-    work.run(py, |_| {
-        Ok(serde_json::to_string(&settings::<ImageProtocol>(protocol)?.score(&render, &truth, mask.as_ref())?)?)
+    work.run(py, |call| {
+        let score = score_image_arrays(&render, &truth, mask.as_ref(), settings(protocol)?, call.progress())?;
+        Ok(serde_json::to_string(&score)?)
     })
 }

@@ -12,6 +12,7 @@ use crate::filter::{Guide, average_slopes, weighted_median};
 use crate::lanes::{LANES, Pool, least_share};
 use crate::planes::{keep_on_planes, plane_prior};
 use crate::refine::refine;
+use crate::resemblance::resemblance;
 use crate::side::{Side, both};
 use crate::survey::{Survey, survey};
 use crate::sweep::{Smoothness, best_disparities};
@@ -33,10 +34,21 @@ const SPECKLE_AREA: usize = 20;
 pub struct Matched {
     /// For every pixel of the left image, in pixels. Always within `range`.
     pub disparity: Image<f32>,
-    /// Where both views agreed. Elsewhere, mostly in what the right view cannot see, disparity is inferred.
+    /// Where both views agreed or, for [`Preset::Fast`], where no cheaper match contradicts the pixel's own.
+    /// Elsewhere, mostly in what the right view cannot see, disparity is inferred.
     pub confirmed: Image<bool>,
     /// The disparities that were tried.
     pub range: DisparityRange,
+    /// Of a sample of textured patches, the share that look like their matches. `None` if too few have texture.
+    pub resemblance: Option<f64>,
+}
+
+impl Matched {
+    /// The share of the pixels that are confirmed.
+    pub fn confirmed_share(&self) -> f64 {
+        self.confirmed.pixels().iter().filter(|&&confirmed| confirmed).count() as f64
+            / self.confirmed.size().area() as f64
+    }
 }
 
 /// Finds the disparity of every pixel of `left`. `progress` is only asked whether to go on.
@@ -78,7 +90,12 @@ fn match_in_strips(
     }
 
     let job = Job { pair, survey, pool, progress };
-    let mut matched = Matched { disparity: Image::filled(size, 0.0), confirmed: Image::filled(size, false), range };
+    let mut matched = Matched {
+        disparity: Image::filled(size, 0.0),
+        confirmed: Image::filled(size, false),
+        range,
+        resemblance: None,
+    };
     let (strip_rows, overlap) = match options.preset {
         Preset::Fast => (LANES, 0),
         Preset::Default if size.height * row_costs <= strip_costs => (size.height, 0),
@@ -107,7 +124,7 @@ fn match_in_strips(
         }
         Ok(())
     })?;
-    Ok(matched)
+    Ok(Matched { resemblance: resemblance(pair, &matched.disparity), ..matched })
 }
 
 struct Job<'a> {

@@ -134,8 +134,9 @@ fn combine(
     let mut combinations = Vec::new();
     for ((&left, [left_image, _]), pair) in settings.iter().zip(&images).zip(pairs) {
         for (&right, [_, right_image]) in settings.iter().zip(&images) {
+            let [left_image, right_image] = photographs::comparable([left_image, right_image]);
             let matched =
-                match_pair(left_image, right_image, &options, progress).map_err(failure_on(&pair.images[0]))?;
+                match_pair(&left_image, &right_image, &options, progress).map_err(failure_on(&pair.images[0]))?;
             let estimate = StoredMap { values: matched.disparity, divisor: 1.0 };
             let score = Comparison::new(&estimate, &truth.map).and_then(|errors| errors.score(truth.visible.as_ref()));
             combinations.push(Combination { left, right, score: score.map_err(Error::on(&pair.folder))? });

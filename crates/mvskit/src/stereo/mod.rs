@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use glam::DVec2;
-use mvskit_geometry::{Progress, Size};
+use mvskit_geometry::{Image, Progress, Rgb, Size};
 use mvskit_io::format::{pfm, picture, ply};
 use mvskit_io::layout::OpenOptions;
 use mvskit_io::layout::middlebury::{self, Calibration};
 pub use mvskit_stereo as matching;
-use mvskit_stereo::{DisparityRange, Preset, match_pair};
+use mvskit_stereo::{DisparityRange, Matched, Preset, match_pair};
 use serde::{Deserialize, Serialize};
 
 pub use self::lighting::{Combination, LightingOptions, LightingResult, LightingScene, Setting, stereo_lighting};
@@ -21,8 +21,13 @@ use crate::files::check_outputs;
 use crate::score::maps::{Truth, extension};
 use crate::{Error, Result};
 
-/// If the views agree on less than this share of the pixels, something is likely wrong with the pair.
+/// If less than this share of the pixels is confirmed, something is likely wrong with the pair.
 const LEAST_CONFIRMED: f64 = 0.5;
+/// Likewise for [`Matched::resemblance`]. It is about 0.8 on sound pairs, and under 0.3 where no match is right.
+const LEAST_RESEMBLANCE: f64 = 0.4;
+/// What follows a map's name in those of its preview and its cloud.
+const PREVIEW_ENDING: &str = "preview.png";
+const CLOUD_ENDING: &str = "cloud.ply";
 
 /// How [`stereo`] matches, and what it saves.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -107,7 +112,7 @@ pub struct StereoPair {
     pub size: Size,
     /// The disparities that were tried.
     pub range: DisparityRange,
-    /// The share of pixels on which both views agreed.
+    /// The share of pixels that are [`Matched::confirmed`].
     pub confirmed: f64,
     /// What was written.
     pub files: StereoFiles,
@@ -167,7 +172,7 @@ pub fn stereo(
         .map(|job| {
             let disparity = if is_one_file { output.into() } else { output.join(format!("{}.pfm", job.name)) };
             let beside = |ending| (!options.map_only).then(|| disparity.with_extension(ending));
-            StereoFiles { preview: beside("preview.png"), cloud: job.calibration.and(beside("cloud.ply")), disparity }
+            StereoFiles { preview: beside(PREVIEW_ENDING), cloud: job.calibration.and(beside(CLOUD_ENDING)), disparity }
         })
         .collect();
     let outputs = files.iter().flat_map(|files| files.preview.iter().chain(&files.cloud).chain([&files.disparity]));
@@ -180,6 +185,30 @@ pub fn stereo(
     let seconds =
         Seconds { reading: total(|s| s.reading), matching: total(|s| s.matching), writing: total(|s| s.writing) };
     Ok(StereoReport { preset: options.matching.preset, pairs, seconds })
+}
+
+/// Matches two images as [`stereo`] does, and warns under `name` if the map cannot be trusted.
+pub fn stereo_arrays(
+    name: &str,
+    pair: [&Image<Rgb>; 2],
+    options: &mvskit_stereo::Options,
+    progress: &dyn Progress,
+) -> mvskit_stereo::Result<Matched> {
+    let [left, right] = photographs::comparable(pair);
+    let matched = match_pair(&left, &right, options, progress)?;
+    let doubts = [
+        (Some(matched.confirmed_share()), LEAST_CONFIRMED, "pixels"),
+        (matched.resemblance, LEAST_RESEMBLANCE, "textured patches"),
+    ];
+    let doubt = doubts.into_iter().find_map(|(share, least, of)| Some((share.filter(|&share| share < least)?, of)));
+    if let Some((share, of)) = doubt {
+        progress.warn(&format!(
+            "{name}: the views agree on only {:.0}% of the {of}. Check that the pair is rectified, left image first, and within the range {}",
+            100.0 * share,
+            matched.range
+        ));
+    }
+    Ok(matched)
 }
 
 fn pair_job(left: &Path, right: &Path, options: &StereoOptions) -> Result<Job> {
@@ -228,7 +257,7 @@ fn run(job: Job, files: StereoFiles, options: &mvskit_stereo::Options, progress:
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
     let [left, right] = photographs::read_pair(&job.images)?;
     let reading = lap();
-    let matched = match_pair(&left, &right, options, progress).map_err(failure_on(&job.images[0]))?;
+    let matched = stereo_arrays(&job.name, [&left, &right], options, progress).map_err(failure_on(&job.images[0]))?;
     let matching = lap();
     let extras = || -> Result<()> {
         files.preview.iter().try_for_each(|path| picture::write_png(path, &products::preview(&matched.disparity)))?;
@@ -240,15 +269,14 @@ fn run(job: Job, files: StereoFiles, options: &mvskit_stereo::Options, progress:
     let (map, extras) = rayon::join(|| pfm::write(&files.disparity, &matched.disparity), extras);
     map?;
     extras?;
-    let confirmed =
-        matched.confirmed.pixels().iter().filter(|&&confirmed| confirmed).count() as f64 / left.size().area() as f64;
-    if confirmed < LEAST_CONFIRMED {
-        progress.warn(&format!(
-            "{}: the views agree on only {:.0}% of the pixels. Check that the pair is rectified, left image first, and within the range {}",
-            job.name,
-            100.0 * confirmed,
-            matched.range
-        ));
+    for (written, ending) in [(&files.preview, PREVIEW_ENDING), (&files.cloud, CLOUD_ENDING)] {
+        let path = files.disparity.with_extension(ending);
+        if written.is_none() && path.exists() {
+            progress.warn(&format!(
+                "{} is from an earlier run, and was not made from the new map. Delete it, or run with the options that write it",
+                path.display()
+            ));
+        }
     }
     progress.advance(1);
     let seconds = Seconds { reading, matching, writing: lap() };
@@ -257,7 +285,7 @@ fn run(job: Job, files: StereoFiles, options: &mvskit_stereo::Options, progress:
         images: job.images,
         size: left.size(),
         range: matched.range,
-        confirmed,
+        confirmed: matched.confirmed_share(),
         files,
         seconds,
     })

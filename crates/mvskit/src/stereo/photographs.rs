@@ -1,5 +1,6 @@
 //! Reading a pair so that its two images can be compared.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::{Image, Rgb};
@@ -7,23 +8,30 @@ use mvskit_io::format::{deep_picture, picture};
 
 use crate::Result;
 
-/// Both images in 8 bits. If either is grey, both are.
+/// Both images in 8 bits.
 pub fn read_pair([left, right]: &[PathBuf; 2]) -> Result<[Image<Rgb>; 2]> {
     let (left, right) = rayon::join(|| read(left), || read(right));
-    let pair = [left?, right?];
+    Ok([left?, right?])
+}
+
+/// If either image is grey, both are.
+pub fn comparable(pair: [&Image<Rgb>; 2]) -> [Cow<'_, Image<Rgb>>; 2] {
     let is_grey = |image: &Image<Rgb>| image.pixels().iter().all(|[red, green, blue]| red == green && green == blue);
-    if is_grey(&pair[0]) == is_grey(&pair[1]) {
-        return Ok(pair);
+    if is_grey(pair[0]) == is_grey(pair[1]) {
+        return pair.map(Cow::Borrowed);
     }
     let luma =
         |pixel: &Rgb| pixel.iter().zip([77, 150, 29]).map(|(&level, weight)| u32::from(level) * weight).sum::<u32>();
-    Ok(pair.map(|image| image.map(|pixel| [((luma(pixel) + 128) >> 8) as u8; 3])))
+    pair.map(|image| Cow::Owned(image.map(|pixel| [((luma(pixel) + 128) >> 8) as u8; 3])))
 }
 
 /// Cameras put 10, 12 or 14 bits in a 16-bit file, so white is taken to be the top of the bits that are in use.
+/// The brightest thousandth of the pixels may be hot, and has no say.
 fn read(path: &Path) -> Result<Image<Rgb>> {
     let Some(deep) = deep_picture::read(path)? else { return Ok(picture::read_rgb(path)?) };
-    let brightest = deep.pixels().as_flattened().iter().copied().fold(255, u16::max);
-    let white = u32::from(u16::MAX >> brightest.leading_zeros());
-    Ok(deep.map(|pixel| pixel.map(|value| ((u32::from(value) * 255 + white / 2) / white) as u8)))
+    let mut peaks: Vec<u16> = deep.pixels().iter().map(|pixel| pixel.iter().copied().fold(255, u16::max)).collect();
+    let rank = peaks.len().saturating_sub(1) * 999 / 1000;
+    let bright = if peaks.is_empty() { u16::MAX } else { *peaks.select_nth_unstable(rank).1 };
+    let white = u32::from(u16::MAX >> bright.leading_zeros());
+    Ok(deep.map(|pixel| pixel.map(|value| ((u32::from(value).min(white) * 255 + white / 2) / white) as u8)))
 }

@@ -1,4 +1,5 @@
 //! The commands, on files.
 
+mod arrays;
 mod map_scores;
 mod stereo;

@@ -97,8 +97,8 @@ fn renders_may_be_grey_or_deep_and_a_protocol_needs_all_its_views() {
     let score = |options: ScoreImagesOptions| {
         score_images(&renders, &truth, &options, &Silent).map_err(|error| error.to_string())
     };
-    picture::write_png(&renders.join("0.png"), &Image::filled(SIZE, 102u8)).unwrap();
-    picture::write_png(&renders.join("1.png"), &Image::filled(SIZE, 51 * 257 + 1u16)).unwrap();
+    picture::write_png(&renders.join("0000.png"), &Image::filled(SIZE, 102u8)).unwrap();
+    picture::write_png(&renders.join("0001.png"), &Image::filled(SIZE, 51 * 257 + 1u16)).unwrap();
     let psnr: Vec<f64> =
         score(Default::default()).unwrap().scenes[0].views.iter().map(|view| view.score.whole.psnr.unwrap()).collect();
     assert!((psnr[0] - 20.0 * 5f64.log10()).abs() < 1e-9 && (psnr[1] - 20.0 * 65535f64.log10()).abs() < 0.01);

@@ -81,6 +81,16 @@ pub struct DepthView {
     pub inputs: BTreeMap<String, InputFile>,
 }
 
+/// The result of [`score_depth_arrays`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AlignedDepthScore {
+    /// What the alignment found, if one was asked for.
+    pub fit: Option<Fit>,
+    /// The figures.
+    #[serde(flatten)]
+    pub score: DepthScore,
+}
+
 /// The result of [`score_depth`].
 pub type DepthResult = MapsResult<DepthProtocol, SceneViews<DepthView, DepthScore>, DepthScore>;
 
@@ -92,7 +102,7 @@ pub fn score_depth(
     progress: &dyn Progress,
 ) -> Result<DepthResult> {
     let rules = &options.rules;
-    rules.settings.check().map_err(|error| Error::Options(error.to_string()))?;
+    check(&rules.settings)?;
     if let Some(count) = rules.rephoto.filter(|count| !(1..=MAX_SOURCES).contains(count)) {
         return Err(Error::Options(format!("--rephoto is {count}. Give 1 to {MAX_SOURCES} neighbours")));
     }
@@ -119,12 +129,10 @@ pub fn score_depth(
             Some(neighbours) => scorer.with_photographs(&neighbours, progress)?,
         };
         let scored = scene.scored(views, |view| &view.score);
-        let ratio = scored.mean.finite.as_ref().map_or(1.0, |errors| errors.log_bias.exp());
-        if !(0.5..2.0).contains(&ratio) {
-            notes.warn(format!(
-                "the depths for {} are {ratio:.3e} times the true ones. Check their unit, or pass --inverse or --align",
-                scene.name
-            ));
+        if let Some(warning) =
+            suspicion(&format!("the depths for {}", scene.name), &scored.mean, "--inverse or --align")
+        {
+            notes.warn(warning);
         }
         let unscored = scene.opened.files.iter().filter(|(id, files)| {
             files.depth.is_some() && scene.views.binary_search_by_key(*id, |(id, _)| *id).is_err()
@@ -137,6 +145,32 @@ pub fn score_depth(
     }
     let protocol = DepthProtocol { name: "depth".into(), rules: rules.clone() };
     notes.conclude(("depth", &options.label, &options.output), protocol, scenes, |scene| &scene.mean)
+}
+
+/// One map's errors, with the checks and warnings of [`score_depth`].
+pub fn score_depth_arrays(
+    values: &Image<f32>,
+    truth: &Image<f32>,
+    settings: &DepthSettings,
+    progress: &dyn Progress,
+) -> Result<AlignedDepthScore> {
+    check(settings)?;
+    let estimate = settings.estimate(values, truth)?;
+    let score = settings.score(&estimate, truth)?;
+    if let Some(warning) = suspicion("the depths", &score, "`inverse` or `align`") {
+        progress.warn(&warning);
+    }
+    Ok(AlignedDepthScore { fit: estimate.fit, score })
+}
+
+fn check(settings: &DepthSettings) -> Result<()> {
+    settings.check().map_err(|error| Error::Options(error.to_string()))
+}
+
+fn suspicion(depths: &str, score: &DepthScore, options: &str) -> Option<String> {
+    let ratio = score.finite.as_ref()?.log_bias.exp();
+    (!(0.5..2.0).contains(&ratio))
+        .then(|| format!("{depths} are {ratio:.3e} times the true ones. Check their unit, or pass {options}"))
 }
 
 /// For each view to score, the data set's own source views or, if it names none, those that see the most of it.

@@ -17,6 +17,9 @@ use super::{MAP_EXTENSIONS, MapsResult, Notes, extension, for_each, read_map, re
 use crate::files::check_outputs;
 use crate::{Error, Result};
 
+/// A reference array with more than this share of exact zeros likely uses them for unknown pixels.
+const MOST_ZEROS: f64 = 0.001;
+
 /// How [`score_disparity`] scores, and what it saves.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -121,7 +124,7 @@ pub fn score_disparity(
             inputs,
             error_image,
         };
-        Ok((scene, suspicions(file, &comparison)))
+        Ok((scene, suspicions(&file.display().to_string(), &comparison, "pass --divisor")))
     })?;
     let (scenes, warnings): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
     warnings.into_iter().flatten().for_each(|warning| notes.warn(warning));
@@ -130,17 +133,37 @@ pub fn score_disparity(
     notes.conclude(("disparity", &options.label, &options.output), protocol, scenes, |scene| &scene.score)
 }
 
-fn suspicions(file: &Path, comparison: &Comparison) -> Vec<String> {
-    let (file, Comparison { negative, ratio, .. }) = (file.display(), comparison);
+/// One map's errors, with the warnings of [`score_disparity`]. Both maps are in pixels, and not finite where unknown.
+pub fn score_disparity_arrays(
+    estimate: Image<f32>,
+    truth: Image<f32>,
+    visible: Option<&Image<bool>>,
+    progress: &dyn Progress,
+) -> Result<DisparityScore> {
+    let zeros = truth.pixels().iter().filter(|&&value| value == 0.0).count();
+    if zeros as f64 > MOST_ZEROS * truth.size().area() as f64 {
+        progress.warn(&format!(
+            "the reference: {zeros} disparities are exactly 0, and count as true. If they are unknown, as in Middlebury's PNGs, write them as inf"
+        ));
+    }
+    let [estimate, truth] = [estimate, truth].map(|values| StoredMap { values, divisor: 1.0 });
+    let comparison = Comparison::new(&estimate, &truth)?;
+    suspicions("the estimate", &comparison, "give both maps in pixels")
+        .iter()
+        .for_each(|warning| progress.warn(warning));
+    Ok(comparison.score(visible)?)
+}
+
+fn suspicions(name: &str, Comparison { negative, ratio, .. }: &Comparison, scale_fix: &str) -> Vec<String> {
     let mut warnings = Vec::new();
     if *negative > 0 {
         warnings.push(format!(
-            "{file}: {negative} disparities are negative, and count as 0. If they are holes, write them as inf"
+            "{name}: {negative} disparities are negative, and count as 0. If they are holes, write them as inf"
         ));
     }
     if !(0.6..1.6).contains(ratio) {
         warnings.push(format!(
-            "{file}: its values are {ratio:.3} times the true ones. If it is stored scaled, pass --divisor"
+            "{name}: its values are {ratio:.3} times the true ones. If it is stored scaled, {scale_fix}"
         ));
     }
     warnings

@@ -190,6 +190,14 @@ pub fn by_view(mut files: Vec<PathBuf>, kind: &Kind, opened: &Opened) -> Result<
     Ok(views)
 }
 
+/// Whether `file` is named as the scene, or DTU, names view `id`, rather than by a bare number.
+pub fn has_own_name(file: &Path, id: u32, opened: &Opened) -> bool {
+    let name = stem(file);
+    let mut own = opened.files.get(&id).into_iter().flat_map(|files| files.image.iter().chain(&files.depth));
+    name.starts_with("rect_")
+        || own.any(|own| name.strip_prefix(&stem(own)).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+}
+
 /// Keeps the `wanted` views, all of which must be there. Every view that is kept must be one of the scene's.
 pub fn select(views: &mut BTreeMap<u32, PathBuf>, wanted: Option<&[u32]>, path: &Path, opened: &Opened) -> Result<()> {
     if let Some(wanted) = wanted {

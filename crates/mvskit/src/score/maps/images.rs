@@ -1,6 +1,6 @@
 //! `score images`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::{Image, Progress, Rgb, Size};
@@ -89,15 +89,7 @@ pub fn score_images(
         ImagesProtocol { name, data_range: name.data_range(), inputs, views: prescribed_views(options)?, resize };
     let mut notes = Notes::new(progress);
     let paired = estimates::pair_views(path, reference, &RENDERS, &options.scene, &mut notes, |views, opened| {
-        // No view list can be meant by these numbers, as they include views that are never scored.
-        if let Some(ids) = protocol
-            .views
-            .as_ref()
-            .filter(|ids| name != ImageProtocol::Plain && views.keys().copied().eq(0..ids.len() as u32))
-        {
-            *views = ids.iter().copied().zip(std::mem::take(views).into_values()).collect();
-            opened.assumptions.push("The renders are numbered by their place among the test views.".into());
-        }
+        number_by_place(views, &protocol, path, opened)?;
         estimates::select(views, protocol.views.as_deref(), path, opened)
     })?;
     let masks = match &options.masks {
@@ -121,20 +113,82 @@ pub fn score_images(
             Ok(ImagesView { view: *id, size: render.size(), score, inputs })
         })?;
         if let Some(view) = views.iter().find(|view| view.score.whole.psnr.is_none()) {
-            notes.warn(format!(
-                "the render of view {} of {} equals its photograph, so PSNR is infinite",
-                view.view, scene.name
-            ));
+            notes.warn(infinite_psnr(&format!("the render of view {} of {}", view.view, scene.name)));
         }
         scenes.push(scene.scored(views, |view| &view.score));
     }
     notes.conclude(("images", &options.label, &options.output), protocol, scenes, |scene| &scene.mean)
 }
 
+/// One render's scores, with the warning of [`score_images`].
+pub fn score_image_arrays(
+    render: &Image<Levels>,
+    truth: &Image<Levels>,
+    mask: Option<&Image<[f32; 3]>>,
+    protocol: ImageProtocol,
+    progress: &dyn Progress,
+) -> Result<ImageScore> {
+    let score = protocol.score(render, truth, mask)?;
+    if score.whole.psnr.is_none() {
+        progress.warn(&infinite_psnr("the render"));
+    }
+    Ok(score)
+}
+
+fn infinite_psnr(render: &str) -> String {
+    format!("{render} equals its photograph, so PSNR is infinite")
+}
+
+/// Gives renders that are counted from 0 to the test views in turn. It is an error if those views are not known.
+fn number_by_place(
+    views: &mut BTreeMap<u32, PathBuf>,
+    protocol: &ImagesProtocol,
+    path: &Path,
+    opened: &mut Opened,
+) -> Result<()> {
+    let count = views.len();
+    let is_counted = views.keys().copied().eq(0..count as u32) || path.is_file() && is_named_by_splatting(path);
+    let is_named =
+        |(id, file): (&u32, &PathBuf)| estimates::has_own_name(file, *id, opened) && !is_named_by_splatting(file);
+    if !is_counted || views.iter().all(is_named) {
+        return Ok(());
+    }
+    let total = opened.scene.views().len();
+    match &protocol.views {
+        Some(ids) if ids.len() == count => {
+            if !views.keys().eq(ids) {
+                *views = ids.iter().copied().zip(std::mem::take(views).into_values()).collect();
+                opened.assumptions.push("The renders are numbered by their place among the test views.".into());
+            }
+        }
+        _ if protocol.name == ImageProtocol::Plain && count < total => {
+            let cause = format!(
+                "it has renders of {count} of the {total} views of {}, and their numbers may be places among the test views",
+                opened.folder.display()
+            );
+            let fix =
+                "List all the views that were rendered with --views, or name each render as the scene names its image";
+            return Err(IoError::invalid(path, cause, fix).into());
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// 3DGS and 2DGS count `renders/00000.png` upwards, even in a scene whose own images have such names.
+fn is_named_by_splatting(file: &Path) -> bool {
+    let name = file.file_stem().unwrap_or_default().as_encoded_bytes();
+    name.len() == 5
+        && name.iter().all(u8::is_ascii_digit)
+        && file.parent().is_some_and(|folder| folder.ends_with("renders"))
+}
+
 fn prescribed_views(options: &ScoreImagesOptions) -> Result<Option<Vec<u32>>> {
     let refuse = |message: &str| Err(Error::Options(message.into()));
     match (options.protocol, options.inputs) {
-        (ImageProtocol::Plain, None) => Ok(options.scene.views.clone()),
+        (ImageProtocol::Plain, None) => {
+            Ok(options.scene.views.clone().map(|ids| BTreeSet::from_iter(ids).into_iter().collect()))
+        }
         (ImageProtocol::Plain, Some(_)) => refuse("--inputs chooses a protocol's views. Pass --protocol pixelnerf too"),
         _ if options.scene.views.is_some() => {
             refuse("this protocol prescribes its views. Leave out --views, or use --protocol plain")

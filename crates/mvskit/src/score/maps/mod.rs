@@ -15,10 +15,17 @@ use mvskit_score::Mean;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::depth::{DepthProtocol, DepthResult, DepthRules, DepthView, ScoreDepthOptions, score_depth};
+pub use self::depth::{
+    AlignedDepthScore, DepthProtocol, DepthResult, DepthRules, DepthView, ScoreDepthOptions, score_depth,
+    score_depth_arrays,
+};
 pub(crate) use self::disparity::Truth;
-pub use self::disparity::{DisparityProtocol, DisparityResult, DisparityScene, ScoreDisparityOptions, score_disparity};
-pub use self::images::{ImagesProtocol, ImagesResult, ImagesView, ScoreImagesOptions, score_images};
+pub use self::disparity::{
+    DisparityProtocol, DisparityResult, DisparityScene, ScoreDisparityOptions, score_disparity, score_disparity_arrays,
+};
+pub use self::images::{
+    ImagesProtocol, ImagesResult, ImagesView, ScoreImagesOptions, score_image_arrays, score_images,
+};
 use crate::Result;
 use crate::files::{receipt, write_json};
 
