@@ -100,7 +100,7 @@ def compare(*results: Path, **options: Unpack[o.Compare]) -> Report:
 def stereo(left: Path | Array, right: Path | Array | None = None, **options: Unpack[o.Stereo]) -> Report:
     """Disparity of a rectified pair, a Middlebury scene or a folder of them.
 
-    Two uint8 arrays, (H, W, 3) or (H, W), give `.disparity` and `.confirmed`, the pixels that both views agree on.
+    Two uint8 arrays, (H, W, 3) or (H, W), give `.disparity`, and `.confirmed` where it was matched, not filled in.
     """
     if is_path(left):
         return run("stereo", [left, _path("right", right)], options)
