@@ -3,10 +3,11 @@
 import os
 import subprocess
 
+import cv2
 import numpy as np
 import open3d as o3d
 import pytest
-from scene_files import BINARY
+from scene_files import BINARY, write_cam
 
 
 def write_ball(path, count, noise_mm=0.0, normals=True):
@@ -60,12 +61,30 @@ def test_every_instruction_set_writes_the_same_file(tmp_path):
     assert len(written) == 1
 
 
+@pytest.mark.parametrize(("flags", "warns"), [([], True), (["--estimate-normals"], False)])
+def test_a_scene_without_effect_gets_a_warning(tmp_path, flags, warns):
+    write_ball(tmp_path / "ball.ply", 2000)
+    for folder in ["cams", "images"]:
+        (tmp_path / "scene" / folder).mkdir(parents=True)
+    for view in range(2):
+        pose = np.eye(4)
+        pose[:3, 3] = [20 * view, 0, 600]
+        k = [[300.0, 0, 80], [0, 300, 60], [0, 0, 1]]
+        write_cam(tmp_path / f"scene/cams/{view:08}_cam.txt", k, pose, [425.0, 2.5])
+        cv2.imwrite(str(tmp_path / f"scene/images/{view:08}.png"), np.zeros((120, 160, 3), np.uint8))
+    command = [BINARY, "mesh", "ball.ply", "-o", "mesh.ply", "--scene", "scene", *flags]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and ("Add --estimate-normals to replace them" in done.stderr) == warns, done.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         (["-o", "ball.ply"], 2, "an input"),
         (["-o", "mesh.obj"], 2, "Name a .ply file"),
         (["-o", "mesh.ply", "--depth", "13"], 2, "from 3 to 12"),
+        (["-o", "mesh.ply", "--scan", "9"], 2, "need --scene"),
+        (["-o", "mesh.ply", "--views", "0"], 2, "need --scene"),
         (["-o", "mesh.ply", "--trim", "9.5"], 1, "ball.ply: trimming at 9.5 leaves nothing"),
     ],
 )

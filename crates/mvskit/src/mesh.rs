@@ -6,7 +6,7 @@ use std::time::Instant;
 use mvskit_geometry::{Camera, PointCloud, Progress};
 use mvskit_io::format::{Attributes, ply, read_surface};
 use mvskit_io::layout::{self, OpenOptions};
-use mvskit_poisson::{Settings, Summary};
+use mvskit_poisson::{NormalSource, Settings, Summary};
 use serde::{Deserialize, Serialize};
 
 use crate::files::check_outputs;
@@ -63,11 +63,23 @@ pub fn mesh(cloud: &Path, output: &Path, options: &MeshOptions, progress: &dyn P
         Some(scene) => {
             layout::open(scene, &options.open, progress)?.scene.views().iter().map(|view| view.camera).collect()
         }
-        None => Vec::new(),
+        None if options.open == OpenOptions::default() => Vec::new(),
+        None => {
+            return Err(Error::Options(
+                "flags that choose a scene, such as --scan and --views, need --scene. Add it, or drop them".into(),
+            ));
+        }
     };
     progress.stage("Reading the cloud", 0);
     let points = read_surface(cloud, Attributes::All, progress)?.vertices;
-    write_mesh(points, cloud, &cameras, output, &options.settings, progress)
+    let report = write_mesh(points, cloud, &cameras, output, &options.settings, progress)?;
+    if options.scene.is_some() && matches!(report.summary.normals, NormalSource::Cloud) {
+        progress.warn(&format!(
+            "--scene had no effect, because {} has normals. Add --estimate-normals to replace them",
+            cloud.display()
+        ));
+    }
+    Ok(report)
 }
 
 /// Meshes a cloud that is in memory. Errors name it as `cloud_path`.

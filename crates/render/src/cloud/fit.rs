@@ -22,13 +22,26 @@ const FLATNESS: f32 = 0.5;
 const ROUGH_REACH: f32 = 0.8;
 /// No disc is more than this many times as large as is typical around it.
 const MAX_RATIO: f32 = 2.5;
+/// A point floats over a denser surface if it is this many of a neighbour's reaches off that neighbour's plane.
+const CLEARANCE: f32 = 1.5;
+/// Floating points are a surface, not strays, if their thickness is below this share of their height...
+const LAYER_THICKNESS: f32 = 0.15;
+/// ...and each has all its neighbours within this many heights.
+const LAYER_REACH: f32 = 6.0;
 const CHUNK: usize = 1 << 10;
+
+/// The sine and cosine of each direction.
+type Headings = [(f32, f32); DIRECTIONS];
 
 #[derive(Clone, Copy, Default)]
 struct Fit {
     disc: Disc,
-    /// The indices of every second neighbour.
-    around: [u32; NEIGHBOURS / 2 - 1],
+    /// The distance to the farthest neighbour.
+    reach: f32,
+    /// About the neighbours' standard deviation across their plane.
+    thickness: f32,
+    /// The neighbours' positions in the index of all points, nearest first.
+    around: [u32; NEIGHBOURS - 1],
 }
 
 pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
@@ -42,20 +55,22 @@ pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
     let mut fits = vec![Fit::default(); centres.len()];
     fits.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, fits)| {
         let mut found = Vec::new();
-        for (position, fit) in (chunk * CHUNK..).zip(fits.iter_mut()) {
+        for (position, slot) in (chunk * CHUNK..).zip(fits.iter_mut()) {
             index.nearest_several(centres.get(position), NEIGHBOURS, &mut found);
-            let around = std::array::from_fn(|at| own_order[found[(2 * at + 2).min(found.len() - 1)].index]);
-            *fit = Fit { disc: disc(&found, &headings), around };
+            *slot = fit(&found, &own_order, &headings);
         }
         progress.advance(fits.len() as u64);
         progress.check()
     })?;
+    for (position, fit) in floating_layers(centres, &fits, &headings)? {
+        fits[position] = fit;
+    }
 
     // Stray points are far from their neighbours, but must not become large discs that hide the scene.
     let typical =
         median(&mut fits.iter().step_by(fits.len() / 4096 + 1).map(|fit| fit.disc.radius).collect::<Vec<_>>());
     let limited = |fit: &Fit| {
-        let around = fit.around.map(|position| fits[position as usize].disc);
+        let around: [Disc; NEIGHBOURS / 2 - 1] = std::array::from_fn(|at| fits[fit.around[2 * at + 1] as usize].disc);
         let is_on_surface = around.iter().chain([&fit.disc]).filter(|disc| disc.is_flat).count() >= 4;
         let local = median(&mut around.map(|disc| disc.radius));
         Disc {
@@ -65,6 +80,43 @@ pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
     };
     let all: Vec<u32> = (0..centres.len() as u32).collect();
     Ok(Discs { centres: centres.select(&all), discs: fits.par_iter().map(limited).collect() })
+}
+
+/// New fits for the points of sparse surfaces so close to denser ones that their neighbours came from those.
+fn floating_layers(centres: PositionSlice, fits: &[Fit], headings: &Headings) -> Result<Vec<(usize, Fit)>> {
+    // Each neighbour, with the point's height over it if the point is clear of it.
+    let heights = |position: usize| {
+        fits[position].around.into_iter().map(move |other| {
+            let Fit { disc, reach, .. } = &fits[other as usize];
+            let offset = (centres.get(position) - centres.get(other as usize)).as_vec3();
+            let height = if disc.is_flat { offset.dot(disc.normal).abs() } else { offset.length() };
+            (other, (height > CLEARANCE * reach).then_some(height))
+        })
+    };
+    let floating: Vec<(usize, f32)> = (0..fits.len())
+        .into_par_iter()
+        .filter_map(|position| Some((position, heights(position).filter_map(|(_, height)| height).reduce(f32::max)?)))
+        .collect();
+    // Where a layer's points happen to crowd, they do not float, but they still belong to it.
+    let mut members: Vec<u32> = floating
+        .par_iter()
+        .flat_map_iter(|&(position, _)| {
+            heights(position).filter(|(_, height)| height.is_none()).map(|(other, _)| other).chain([position as u32])
+        })
+        .collect();
+    members.par_sort_unstable();
+    members.dedup();
+    if members.len() < NEIGHBOURS {
+        return Ok(Vec::new());
+    }
+    let index = PointIndex::new(centres.select(&members).as_slice())?;
+    let refit = |found: &mut Vec<Neighbour>, &(position, height): &(usize, f32)| {
+        index.nearest_several(centres.get(position), NEIGHBOURS, found);
+        let fit = fit(found, &members, headings);
+        let is_layer = fit.disc.is_flat && fit.thickness < LAYER_THICKNESS * height && fit.reach < LAYER_REACH * height;
+        is_layer.then_some((position, fit))
+    };
+    Ok(floating.par_iter().map_init(Vec::new, refit).flatten_iter().collect())
 }
 
 /// One index for each finite position.
@@ -89,11 +141,12 @@ fn median(values: &mut [f32]) -> f32 {
     if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1 }
 }
 
-/// `found` begins with the point itself.
-fn disc(found: &[Neighbour], headings: &[(f32, f32); DIRECTIONS]) -> Disc {
+/// `found` begins with the point itself. `positions` gives each one's place in the index of all points.
+fn fit(found: &[Neighbour], positions: &[u32], headings: &Headings) -> Fit {
+    let around = std::array::from_fn(|at| positions[found[(at + 1).min(found.len() - 1)].index]);
     let reach = found[found.len() - 1].distance;
     if reach == 0.0 {
-        return Disc::default();
+        return Fit { around, ..Fit::default() };
     }
     let mut offsets = [Vec3A::ZERO; NEIGHBOURS];
     for (offset, neighbour) in offsets.iter_mut().zip(found) {
@@ -105,7 +158,9 @@ fn disc(found: &[Neighbour], headings: &[(f32, f32); DIRECTIONS]) -> Disc {
     let cell = if is_flat { cell_radius(&offsets[1..], normal, headings) } else { None };
     // Noise tilts the discs, which opens gaps between them.
     let share = cell.map_or(ROUGH_REACH, |cell| (OVERLAP * cell).max(ROUGH_REACH * roughness / FLATNESS));
-    Disc { normal: normal.into(), radius: reach as f32 * share, is_flat }
+    let reach = reach as f32;
+    let disc = Disc { normal: normal.into(), radius: reach * share, is_flat };
+    Fit { disc, reach, thickness: roughness * reach / 2.0, around }
 }
 
 /// The normal of the plane that fits best, and the spread across it over the least along it: 1 for a line.
@@ -124,7 +179,7 @@ fn plane(offsets: &[Vec3A]) -> (Vec3A, f32) {
 }
 
 /// How far the point's Voronoi cell reaches within its plane. Where the cell is open, the surface ends.
-fn cell_radius(offsets: &[Vec3A], normal: Vec3A, headings: &[(f32, f32); DIRECTIONS]) -> Option<f32> {
+fn cell_radius(offsets: &[Vec3A], normal: Vec3A, headings: &Headings) -> Option<f32> {
     let (first, second) = normal.any_orthonormal_pair();
     // The inverse of the distance to the nearest bisector, in each direction.
     let mut closeness = [0f32; DIRECTIONS];

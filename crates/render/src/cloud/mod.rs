@@ -9,7 +9,7 @@ use mvskit_geometry::{Camera, Image, PositionSlice, Positions, Progress};
 
 use crate::{Maps, Result, check_size};
 
-/// Discs within this many radii behind the nearest are the same surface, and are averaged with it.
+/// A disc is averaged with the nearest if it is within this many radii of the smaller of the two.
 const THICKNESS: f32 = 3.0;
 
 /// A cloud prepared for rendering.
@@ -47,19 +47,19 @@ impl Discs {
     pub fn render(&self, camera: &Camera, with_normals: bool) -> Result<Maps> {
         let size = camera.intrinsics.size;
         check_size(size)?;
-        // For each pixel, the nearest depth and the depth at which that surface ends.
+        // For each pixel, the nearest disc's depth and radius.
         let mut front = vec![[f32::INFINITY; 2]; size.area()];
         self.fragments(camera, |Fragment { pixel, depth, radius, .. }| {
             if depth < front[pixel][0] {
-                front[pixel] = [depth, depth + THICKNESS * radius];
+                front[pixel] = [depth, radius];
             }
         });
         // The nearest disc alone would move a noisy surface towards the camera.
         let (mut sums, mut normals) =
             (vec![Vec2::ZERO; size.area()], with_normals.then(|| Image::filled(size, Vec3::ZERO)));
-        self.fragments(camera, |Fragment { pixel, depth, nearness, normal_in_cam, .. }| {
-            let ([nearest, farthest], weight) = (front[pixel], nearness * nearness);
-            if depth <= farthest {
+        self.fragments(camera, |Fragment { pixel, depth, nearness, radius, normal_in_cam }| {
+            let ([nearest, front_radius], weight) = (front[pixel], nearness * nearness);
+            if depth - nearest <= THICKNESS * radius.min(front_radius) {
                 sums[pixel] += Vec2::new(depth - nearest, 1.0) * weight;
                 if let Some(normals) = &mut normals {
                     normals.pixels_mut()[pixel] += Vec3::from(normal_in_cam) * weight;

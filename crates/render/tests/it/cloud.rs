@@ -47,6 +47,45 @@ fn a_sparse_surface_hides_a_dense_one() {
     }
 }
 
+/// A square of 80 mm, as a grid or as that many random points.
+fn sheet(spacing_mm: f64, depth_mm: f64, seed: Option<u64>) -> Vec<DVec3> {
+    let side = (80.0 / spacing_mm) as usize + 1;
+    let along = |step: usize| step as f64 * spacing_mm - 40.0;
+    match seed {
+        Some(seed) => scatter(seed, side * side, |u| DVec3::new(40.0 * u.x, 40.0 * u.y, depth_mm)),
+        None => (0..side * side).map(|at| DVec3::new(along(at % side), along(at / side), depth_mm)).collect(),
+    }
+}
+
+#[test]
+fn a_sparse_surface_hides_a_dense_one_close_behind() {
+    let mut faults = Vec::new();
+    for (spacing_mm, gap_mm) in [(2.0, 3.0), (2.0, 4.0), (2.0, 5.0), (4.0, 4.0), (4.0, 8.0), (4.0, 10.0), (4.0, 20.0)] {
+        for seed in [None, Some(9), Some(10), Some(11)] {
+            let depth = render(&[sheet(spacing_mm, 500.0, seed), sheet(0.5, 500.0 + gap_mm, None)].concat()).depth;
+            let inside = pixels().filter(|(_, ray)| 500.0 * ray.x.abs() < 30.0);
+            let wrong = inside.filter(|&(pixel, _)| (depth[pixel] - 500.0).abs() > 0.01).count();
+            if wrong > 0 {
+                faults.push((spacing_mm, gap_mm, seed, wrong));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults:?}");
+}
+
+#[test]
+fn strays_close_to_a_surface_are_no_layer() {
+    // On both sides, on one side, and a few at one height. As a layer, they would hide all 19,200 pixels.
+    for (count, middle_mm, spread_mm, pixels_each) in
+        [(200, 560.0, 8.0, 5), (200, 554.0, 5.0, 30), (20, 556.0, 0.0, 10)]
+    {
+        let strays = scatter(12, count, |u| DVec3::new(45.0 * u.x, 35.0 * u.y, middle_mm + spread_mm * u.z));
+        let depth = render(&[wall(), strays].concat()).depth;
+        let hidden = depth.pixels().iter().filter(|depth| (*depth - 560.0).abs() > 0.5).count();
+        assert!(hidden < count * pixels_each, "{count} at {middle_mm}: {hidden}");
+    }
+}
+
 #[test]
 fn a_sphere_has_its_depths_and_normals() {
     let centre = DVec3::new(1.0, -2.0, 500.0);

@@ -1,10 +1,12 @@
 //! `render`: depth, normals and a mask of a surface, for each camera of a scene.
 
+mod output;
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use glam::DVec2;
-use mvskit_geometry::{Bounds, Camera, Progress, Size, Surface, Window};
+use mvskit_geometry::{Bounds, Camera, Progress, Silent, Size, Surface, Window};
 use mvskit_io::format::exr::{self, Precision};
 use mvskit_io::format::{Attributes, pfm, picture, read_surface};
 use mvskit_io::layout::{OpenOptions, open};
@@ -13,6 +15,7 @@ use mvskit_scene::{Scene, View};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::output::{Record, check_apart};
 use crate::files::check_outputs;
 use crate::{Error, Result};
 
@@ -28,7 +31,8 @@ pub enum DepthFormat {
     Pfm,
     /// `{view:08}.exr`, in single precision, and `mask/{view:08}.png`.
     Exr,
-    /// `depth_map_{view:04}.pfm` and `depth_visual_{view:04}.png`, as in MVSNet's training data.
+    /// `depth_map_{view:04}.pfm` and `depth_visual_{view:04}.png`, as in MVSNet's training data. As there, resizing
+    /// multiplies K's first two rows, with no half-pixel shift.
     Mvsnet,
 }
 
@@ -130,11 +134,17 @@ pub fn render(
 ) -> Result<RenderReport> {
     let start = Instant::now();
     let opened = open(scene, &options.open, progress)?;
-    let scene = reframe(opened.scene, options).map_err(|error| Error::Options(error.to_string()))?;
+    // The views that were not chosen may have files in other folders.
+    let all_views = OpenOptions { views: None, ..options.open.clone() };
+    let whole = options.open.views.as_ref().and_then(|_| open(scene, &all_views, &Silent).ok());
+    let scene = reframe(opened.scene.clone(), options).map_err(|error| Error::Options(error.to_string()))?;
     let mut views: Vec<_> = scene.views().iter().map(|view| plan(view, output, options)).collect();
-    let outputs = views.iter().flat_map(|view| [&view.depth, &view.mask].into_iter().chain(&view.normals));
+    let files: Vec<PathBuf> =
+        views.iter().flat_map(|view| [&view.depth, &view.mask].into_iter().chain(&view.normals)).cloned().collect();
+    check_apart(output, &files, whole.as_ref().unwrap_or(&opened))?;
     let inputs = opened.files.values().flat_map(|files| [&files.image, &files.depth, &files.mask]).flatten();
-    check_outputs(outputs.map(PathBuf::as_path), inputs.map(PathBuf::as_path).chain([surface]))?;
+    check_outputs(files.iter().map(PathBuf::as_path), inputs.map(PathBuf::as_path).chain([surface]))?;
+    let record = Record::allowing(output, &files)?;
 
     progress.stage("Reading the surface", 0);
     let (path, surface) = (surface, read_surface(surface, Attributes::PositionsOnly, progress)?);
@@ -143,11 +153,13 @@ pub fn render(
         return Err(unseen(path, &surface, scene.views()));
     }
     progress.stage("Rendering", views.len() as u64);
-    views.par_iter_mut().zip(scene.views()).with_max_len(1).try_for_each(|(rendered, view)| {
-        progress.check()?;
-        write(rendered, &renderer.render(&view.camera, options.normals)?, options.format)?;
-        progress.advance(1);
-        Ok::<_, Error>(())
+    record.around(output, &files, || {
+        views.par_iter_mut().zip(scene.views()).with_max_len(1).try_for_each(|(rendered, view)| {
+            progress.check()?;
+            write(rendered, &renderer.render(&view.camera, options.normals)?, options.format)?;
+            progress.advance(1);
+            Ok::<_, Error>(())
+        })
     })?;
     let empty = views.iter().filter(|view| view.coverage == 0.0).count();
     if views.iter().all(|view| view.coverage < SUSPICIOUS_COVERAGE) {
@@ -163,11 +175,20 @@ fn reframe(mut scene: Scene, options: &RenderOptions) -> Result<Scene> {
     if let Some(window) = options.crop {
         scene = scene.cropped(window)?;
     }
+    let cropped = scene.clone();
     scene = match (options.size, options.scale) {
         (Some(_), Some(_)) => return Err(Error::Options("--size and --scale are both given. Keep one".into())),
         (Some(size), None) => scene.resized(|_| size)?,
         (None, scale) => scene.scaled(scale.unwrap_or(1.0))?,
     };
+    if options.format == DepthFormat::Mvsnet {
+        let mut views = scene.views().to_vec();
+        for (view, original) in views.iter_mut().zip(cropped.views()) {
+            let (new, old) = (&mut view.camera.intrinsics, original.camera.intrinsics);
+            new.centre_px = old.centre_px * (new.focal_px / old.focal_px);
+        }
+        scene = scene.with_views(views);
+    }
     scene.views().iter().try_for_each(|view| mvskit_render::check_size(view.camera.intrinsics.size))?;
     Ok(scene)
 }
