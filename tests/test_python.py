@@ -116,11 +116,13 @@ def test_errors_and_warnings_are_typed(root):
 
 
 def test_other_threads_run_and_ctrl_c_stops_the_work(root, tmp_path):
-    # The signal can only be sent if the GIL is free, and the work would take many minutes.
+    # A shell starts its background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # The signal can only be sent if the GIL is free, and the work would take a minute.
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         timer.start()
-        kit.simulate_street(tmp_path / "street", sequences=100, frames=100, threads=1)
+        kit.simulate_street(tmp_path / "street", sequences=3, frames=100, threads=1)
     assert not (tmp_path / "street/0001").exists()
 
 

@@ -3,6 +3,15 @@
 //! Each command of the `mvskit` program is one function here. It takes paths, an options struct and a
 //! [`Progress`], and returns the report that the command prints with `--json`. The crates that do the
 //! work on arrays are re-exported as modules.
+//!
+//! ```no_run
+//! use mvskit::score::{ScoreDtuOptions, score_dtu};
+//!
+//! let options = ScoreDtuOptions { scans: vec![24], ..ScoreDtuOptions::default() };
+//! let result = score_dtu(&["fused.ply".into()], "DTU".as_ref(), &options, &mvskit::Silent)?;
+//! println!("{:.3} mm", result.scans[0].score.overall);
+//! # Ok::<(), mvskit::Error>(())
+//! ```
 
 mod check;
 pub mod compare;

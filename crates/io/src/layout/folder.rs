@@ -133,7 +133,7 @@ pub(super) fn file_name(path: &Path) -> String {
 }
 
 /// The first few of `items`, for a message.
-pub(super) fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
     let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");

@@ -32,6 +32,7 @@ pub use self::calibration::open_dtu_calibration;
 pub use self::dtu_extras::{DtuExtras, dtu_extras};
 pub use self::find::{Found, find_scenes};
 pub use self::folder::id_ranges;
+pub use self::folder::some_of;
 pub use self::options::{Light, OpenOptions, Scan};
 pub use self::source::ViewFiles;
 pub use self::text::rows;

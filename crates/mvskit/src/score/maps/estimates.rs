@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use mvskit_geometry::Size;
 use mvskit_io::Error as IoError;
+pub use mvskit_io::layout::some_of;
 use mvskit_io::layout::{Found, OpenOptions, Opened, find_scenes};
 use mvskit_scene::View;
 use mvskit_score::Mean;
@@ -231,15 +232,6 @@ fn numbered(name: &str) -> Option<(u32, &str)> {
 
 fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// The first few of `items`, for a message.
-pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    let mut names: Vec<String> = items.into_iter().take(7).map(|item| item.to_string()).collect();
-    if let Some(last) = names.get_mut(6) {
-        *last = "...".into();
-    }
-    names.join(", ")
 }
 
 /// An opened scene, and the estimate of each view that is to be scored.
