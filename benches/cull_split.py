@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import measure
 import numpy as np
-from plyfile import PlyData
+from plyfile import PlyData  # type: ignore[import-untyped]
 
 
 def write_scene(folder: Path, mesh: Path, cameras: Path) -> None:

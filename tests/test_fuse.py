@@ -64,7 +64,7 @@ def test_the_grid_of_smaller_maps_is_told_from_their_agreement(mvskit, tmp_path,
     for index, depth in enumerate(write_wall(tmp_path / "scene", 7)):
         write_map(tmp_path / "maps", index, map_coordinates(depth, pixels[::-1], order=1, mode="nearest"))
     report = mvskit("fuse", tmp_path / "scene", "--depths", tmp_path / "maps", "-o", tmp_path / "cloud.ply")
-    assert report["grid"] == grid and np.abs(read_points(tmp_path / "cloud.ply")[:, 2]).max() < 0.02
+    assert report["grid"] == grid and np.median(np.abs(read_points(tmp_path / "cloud.ply")[:, 2])) < 0.001
 
 
 def test_more_agreeing_views_than_there_are_is_refused(mvskit_fails, tmp_path):

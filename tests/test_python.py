@@ -133,7 +133,8 @@ def test_maps_images_and_meshes_as_arrays():
     assert kit.score_disparity(np.full((4, 5), 13.0), reference=np.full((4, 5), 10.0)).all.mean_error == 3
     holed = np.ma.masked_equal(np.tile([0.0, 10, 10, 10, 10], (4, 1)), 0)
     assert kit.score_disparity(np.full((4, 5), 10.0), reference=holed).all.mean_error == 0
-    assert kit.score_depth(np.full((4, 5), 4.0), reference=np.full((4, 5), 2.0)).l1_inv_with_sky == 0.25
+    with pytest.warns(kit.MvskitWarning, match="unit"):
+        assert kit.score_depth(np.full((4, 5), 4.0), reference=np.full((4, 5), 2.0)).l1_inv_with_sky == 0.25
     assert kit.score_images(np.full((9, 9, 3), 0.6), reference=np.full((9, 9, 3), 0.5)).psnr == pytest.approx(20, 1e-5)
 
     assert kit.score_images(np.full((9, 9, 3), 51, "u1"), reference=np.full((9, 9, 3), 0.3)).psnr == pytest.approx(

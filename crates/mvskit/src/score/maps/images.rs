@@ -155,11 +155,10 @@ fn number_by_place(
     }
     let total = opened.scene.views().len();
     match &protocol.views {
+        Some(ids) if views.keys().eq(ids) => {}
         Some(ids) if ids.len() == count => {
-            if !views.keys().eq(ids) {
-                *views = ids.iter().copied().zip(std::mem::take(views).into_values()).collect();
-                opened.assumptions.push("The renders are numbered by their place among the test views.".into());
-            }
+            *views = ids.iter().copied().zip(std::mem::take(views).into_values()).collect();
+            opened.assumptions.push("The renders are numbered by their place among the test views.".into());
         }
         _ if protocol.name == ImageProtocol::Plain && count < total => {
             let cause = format!(
