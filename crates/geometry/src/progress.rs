@@ -11,7 +11,7 @@ pub trait Progress: Sync {
     /// Something looks wrong, but the work goes on.
     fn warn(&self, _message: &str) {}
 
-    /// Polled several times a second; an error ends the work.
+    /// Polled several times a second; an error ends the work. Once it fails, it must keep failing.
     fn check(&self) -> Result<(), Cancelled> {
         Ok(())
     }

@@ -137,7 +137,7 @@ pub fn reconstruct(
     progress.stage("Sorting points", 0);
     let cloud = Cloud { normals: samples::usable_normals(cloud, settings, progress)?, ..cloud };
     let (domain, used, points) = Domain::around(cloud, progress)?;
-    let (pyramid, given_normals) = Pyramid::new(cloud, used, &domain, level_of_depth(settings.depth))?;
+    let (pyramid, given_normals) = Pyramid::new(cloud, used, &domain, level_of_depth(settings.depth), progress)?;
     let (normals, source) = if cloud.normals.is_some() {
         samples::warn_if_unoriented(&given_normals, progress);
         (given_normals, NormalSource::Cloud)
@@ -150,8 +150,10 @@ pub fn reconstruct(
         (normals.into_iter().map(Vec3::from_array).collect(), source)
     };
 
+    progress.check()?;
     progress.stage("Measuring density", 0);
     let density = Density::new(&pyramid, settings.samples_per_node);
+    progress.check()?;
     let sources = splat::Sources::new(&pyramid, normals, &density);
     let median_density = sources.median_depth;
     let solution = solve::solve(&pyramid, sources, settings.point_weight, progress)?;

@@ -41,13 +41,22 @@ pub struct Pyramid {
 
 impl Pyramid {
     /// Also gives the unit normal of each finest sample, which is zero where there is none.
-    pub fn new(cloud: Cloud, used: Vec<u32>, domain: &Domain, finest_level: u32) -> Result<(Self, Vec<Vec3>)> {
+    pub fn new(
+        cloud: Cloud,
+        used: Vec<u32>,
+        domain: &Domain,
+        finest_level: u32,
+        progress: &dyn Progress,
+    ) -> Result<(Self, Vec<Vec3>)> {
+        progress.check()?;
         let position = |index: u32| domain.to_unit(cloud.positions.get(index as usize));
         // Counting cells from the corner of the middle half keeps their order, and leaves room for the index.
         let key = |index: u32| morton(cell_of(position(index), finest_level) - (1_i32 << (finest_level - 2)));
         let mut order: Vec<u64> =
             used.into_par_iter().map(|index| key(index) << INDEX_BITS | u64::from(index)).collect();
+        progress.check()?;
         order.par_sort_unstable();
+        progress.check()?;
         let (finest, normals): (Vec<Sample>, Vec<Vec3>) = order
             .par_chunk_by(|a, b| a >> INDEX_BITS == b >> INDEX_BITS)
             .map(|cell| {
@@ -62,6 +71,7 @@ impl Pyramid {
             })
             .unzip();
         drop(order);
+        progress.check()?;
         if finest.len() < MIN_POINTS {
             return Err(Error::Clumped { cells: finest.len(), cell_size: domain.cell_size(finest_level - 1) });
         }

@@ -96,7 +96,7 @@ impl CloudSettings {
     ) -> Result<(CloudScore, [Distances; 2])> {
         let (points, reference_points) = (surface.counts, reference.counts);
         progress.stage("Measuring distances", points.thinned + reference_points.thinned);
-        let index = |points: ScoredPoints| PointIndex::new(points.positions.as_slice()).map(Arc::new);
+        let index = |points: ScoredPoints| PointIndex::cancellable(points.positions.as_slice(), progress).map(Arc::new);
         let (surface, reference) = rayon::join(|| index(surface), || index(reference));
         let (surface, reference) = (surface?, reference?);
         let cutoff = self.cutoff.unwrap_or(f64::INFINITY);

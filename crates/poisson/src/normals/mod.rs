@@ -58,7 +58,7 @@ pub fn estimate_normals(
 }
 
 fn fit_planes(points: PositionSlice, neighbours: usize, progress: &dyn Progress) -> Result<Vec<Plane>> {
-    let index = PointIndex::new(points)?;
+    let index = PointIndex::cancellable(points, progress)?;
     let mut planes = vec![Plane::default(); points.len()];
     planes.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, planes)| {
         progress.check()?;

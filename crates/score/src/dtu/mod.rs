@@ -150,7 +150,7 @@ impl DtuScorer {
         let rules = Rules::new(settings, &self.mask, self.plane);
         let ScoredPoints { positions: mut points_mm, counts } = thinned;
         progress.stage("Measuring distances", (points_mm.len() + self.reference.points().len()) as u64);
-        let surface = Arc::new(PointIndex::new(points_mm.as_slice())?);
+        let surface = Arc::new(PointIndex::cancellable(points_mm.as_slice(), progress)?);
         let limit_mm = settings.reach_mm();
 
         // The port's completeness sees only its box. Points outside matter only if they are within reach.
@@ -163,7 +163,7 @@ impl DtuScorer {
             && !holds(self.reference.bounds().grown(limit_mm))
         {
             points_mm.retain(in_scope);
-            cropped = PointIndex::new(points_mm.as_slice())?;
+            cropped = PointIndex::cancellable(points_mm.as_slice(), progress)?;
             targets = &cropped;
         }
         drop(points_mm);

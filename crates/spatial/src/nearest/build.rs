@@ -4,7 +4,7 @@ use fearless_simd::{Select, Simd, dispatch, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use glam::Vec3A;
 use mvskit_geometry::memory::zeroed_vec;
-use mvskit_geometry::{Bounds, Coordinate, PositionSlice, simd, with_slice};
+use mvskit_geometry::{Bounds, Cancelled, Coordinate, PositionSlice, Progress, simd, with_slice};
 use rayon::prelude::*;
 
 use super::{Frame, Node, PointIndex};
@@ -61,7 +61,7 @@ impl Node {
     }
 }
 
-pub fn index(points: PositionSlice) -> PointIndex {
+pub fn index(points: PositionSlice, progress: &dyn Progress) -> Result<PointIndex, Cancelled> {
     let count = points.len();
     let frame = Frame::fitting(points);
     let bounds = Bounds::of(points);
@@ -84,8 +84,9 @@ pub fn index(points: PositionSlice) -> PointIndex {
         bounds: Box3 { min: frame.narrow(bounds.min).into(), max: frame.narrow(bounds.max).into() },
     };
     let mut block_sizes = Vec::new();
-    let siblings = whole.build(spare.each_mut().map(Vec::as_mut_slice), points, &mut block_sizes);
+    let siblings = whole.build(spare.each_mut().map(Vec::as_mut_slice), points, &mut block_sizes, progress);
     drop(spare);
+    progress.check()?;
 
     let [x, y, z, indices] = columns;
     let mut input_indices: Vec<u32> = bytemuck::cast_vec(indices);
@@ -96,7 +97,7 @@ pub fn index(points: PositionSlice) -> PointIndex {
         column
     });
     let points = points.select(&input_indices);
-    PointIndex { points, input_indices, bounds, frame, narrowed, root: Node::over(siblings).1, block_sizes }
+    Ok(PointIndex { points, input_indices, bounds, frame, narrowed, root: Node::over(siblings).1, block_sizes })
 }
 
 struct Part<'a> {
@@ -115,10 +116,16 @@ fn reborrow<'a>(columns: &'a mut Columns) -> Columns<'a> {
 }
 
 impl Part<'_> {
-    /// Sorts the part in place, and gives up to sixteen nodes that together hold it.
-    fn build(mut self, mut spare: Columns, input: PositionSlice, block_sizes: &mut Vec<u32>) -> Vec<(Box3, Node)> {
+    /// Sorts the part in place, and gives up to sixteen nodes that together hold it. Gives none once cancelled.
+    fn build(
+        mut self,
+        mut spare: Columns,
+        input: PositionSlice,
+        block_sizes: &mut Vec<u32>,
+        progress: &dyn Progress,
+    ) -> Vec<(Box3, Node)> {
         let count = self.columns[0].len();
-        if count == 0 {
+        if count == 0 || count >= MIN_PARALLEL && progress.check().is_err() {
             return Vec::new();
         }
         if count <= BLOCK {
@@ -146,13 +153,16 @@ impl Part<'_> {
         let left = Part { columns: left, first: self.first, bounds: boxes[0] };
         let right = Part { columns: right, first: self.first + at, bounds: boxes[1] };
         let (mut left, mut right) = if count < MIN_PARALLEL {
-            (left.build(reborrow(&mut spare), input, block_sizes), right.build(spare, input, block_sizes))
+            (
+                left.build(reborrow(&mut spare), input, block_sizes, progress),
+                right.build(spare, input, block_sizes, progress),
+            )
         } else {
             let (left_spare, right_spare) = split_columns(spare, at);
             let mut right_sizes = Vec::new();
             let halves = rayon::join(
-                || left.build(left_spare, input, block_sizes),
-                || right.build(right_spare, input, &mut right_sizes),
+                || left.build(left_spare, input, block_sizes, progress),
+                || right.build(right_spare, input, &mut right_sizes, progress),
             );
             block_sizes.append(&mut right_sizes);
             halves

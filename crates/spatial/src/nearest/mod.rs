@@ -9,7 +9,7 @@ mod several;
 use fearless_simd::dispatch;
 use glam::DVec3;
 use mvskit_geometry::memory::zeroed_vec;
-use mvskit_geometry::{Bounds, Cancelled, PositionSlice, Positions, Progress, simd};
+use mvskit_geometry::{Bounds, Cancelled, PositionSlice, Positions, Progress, Silent, simd};
 use rayon::prelude::*;
 
 use crate::lanes::{self, LANES};
@@ -79,8 +79,13 @@ struct Node {
 impl PointIndex {
     /// Indexes a copy of `points`, which must be finite.
     pub fn new(points: PositionSlice) -> Result<Self> {
+        Self::cancellable(points, &Silent)
+    }
+
+    /// [`new`](Self::new) for clouds of any size: `progress` can stop it.
+    pub fn cancellable(points: PositionSlice, progress: &dyn Progress) -> Result<Self> {
         check_count(points)?;
-        if points.is_finite() { Ok(build::index(points)) } else { Err(Error::NotFinite) }
+        if points.is_finite() { Ok(build::index(points, progress)?) } else { Err(Error::NotFinite) }
     }
 
     /// The points, in the index's own order.
