@@ -73,3 +73,11 @@ def test_more_agreeing_views_than_there_are_is_refused(mvskit_fails, tmp_path):
     command = ["fuse", tmp_path / "scene", "--depths", tmp_path / "maps", "-o", tmp_path / "cloud.ply"]
     for flags in (["--min-views", 3], ["--rule", "mvsnet"]):
         assert "only 2 others" in mvskit_fails(*command, *flags).stderr
+
+
+def test_our_maps_give_the_same_cloud_once_copied_elsewhere(mvskit, tmp_path):
+    write_wall(tmp_path / "scene", 4)
+    mvskit("reconstruct", tmp_path / "scene", "-o", tmp_path / "out", "--scale", 0.5)
+    (tmp_path / "out/reconstruct.json").unlink()
+    mvskit("fuse", tmp_path / "scene", "--depths", tmp_path / "out", "-o", tmp_path / "again.ply")
+    np.testing.assert_allclose(read_points(tmp_path / "again.ply"), read_points(tmp_path / "out/cloud.ply"), atol=1e-3)

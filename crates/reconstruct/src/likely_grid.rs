@@ -18,9 +18,12 @@ const MARGIN: f64 = 0.9;
 ///
 /// Their size cannot tell: for 1600x1200, one network crops to 1184 rows and another resizes to them.
 pub fn likely_grid(scene: &Scene, maps: &dyn MapSource) -> Result<Grid> {
-    let grids = [Grid::Mvsnet, Grid::MvsnetResized, Grid::Frame];
-    let mut misses = [0.0; 3];
     let views = scene.views();
+    // Half a pixel's shift may not stand out. The networks save no normals, and our matcher does.
+    let has_normals = views.first().map(|view| maps.normal_in_cam(view)).transpose()?.flatten().is_some();
+    let mut grids = [Grid::Mvsnet, Grid::MvsnetResized, Grid::Frame];
+    grids.rotate_right(usize::from(has_normals));
+    let mut misses = [0.0; 3];
     for (index, view) in views.iter().enumerate().step_by(views.len().div_ceil(REFERENCES).max(1)) {
         let depth = maps.depth(view)?;
         if depth.size() == view.camera.intrinsics.size {

@@ -83,6 +83,7 @@ impl Arguments {
 fn text(report: &FuseReport) -> String {
     let FuseReport { cloud, views, points, pixels, seconds, grid, .. } = report;
     let grid = serde_json::json!(grid);
+    let grid = grid.as_str().unwrap_or_default();
     let outcomes: Vec<_> =
         pixels.rejections().into_iter().filter(|(_, count)| *count > 0).chain([("kept", *points)]).collect();
     let total: u64 = outcomes.iter().map(|(_, count)| count).sum();
