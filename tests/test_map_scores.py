@@ -1,11 +1,14 @@
 """`score disparity`, `score depth` and `score images` against NumPy, SciPy and scikit-image."""
 
+import base64
+import json
 import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import wall_scene
 from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation
 
@@ -206,3 +209,15 @@ def test_regnerf_with_masks(mvskit, tmp_path, random):
     [scene] = mvskit("score", "images", tmp_path / "out", "--reference", tmp_path / "scan40", *flags)["scenes"]
     for found, figures in zip(scene["views"], expected, strict=True):
         assert difference(found, figures) < TOLERANCE
+
+
+def test_saved_depth_scores_carry_pictures_of_their_errors(mvskit, tmp_path):
+    for index, depth in enumerate(wall_scene.write_wall(tmp_path / "scene", 2)):
+        wall_scene.write_map(tmp_path / "scene/depths", index, depth)
+        wall_scene.write_map(tmp_path / "ours", index, depth * np.where(np.arange(depth.shape[1]) < 100, 1, 1.05))
+    mvskit("score", "depth", tmp_path / "ours", "--reference", tmp_path / "scene", "-o", tmp_path / "ours.json")
+    saved = json.loads((tmp_path / "ours.json").read_text())["scenes"][0]["views"][0]["error_image"]["png"]
+    picture = cv2.imdecode(np.frombuffer(base64.b64decode(saved), np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+    assert picture[5, [5, -5]].tolist() == [[255, 255, 255], [225, 60, 40]]
+    mvskit("compare", tmp_path / "ours.json", "--html", tmp_path / "page.html")
+    assert saved[:60] in (tmp_path / "page.html").read_text()

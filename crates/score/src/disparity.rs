@@ -6,22 +6,11 @@ use mvskit_geometry::simd::level;
 use mvskit_geometry::{Image, Rgb, Size};
 use serde::{Deserialize, Serialize};
 
-use crate::maps::{mean_of, shares};
+use crate::maps::{band_colour, mean_of, shares};
 use crate::{Error, Mean, Result, Share};
 
 /// A pixel is bad if its error is above one of these.
 pub const THRESHOLDS_PX: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
-
-/// The colours of [`Comparison::picture`].
-pub const LEGEND: [(Rgb, &str); 7] = [
-    ([255, 255, 255], "up to 0.5 px"),
-    ([255, 235, 150], "up to 1 px"),
-    ([250, 160, 60], "up to 2 px"),
-    ([225, 60, 40], "up to 4 px"),
-    ([140, 0, 40], "over 4 px"),
-    ([40, 110, 255], "no estimate"),
-    ([0, 0, 0], "no truth"),
-];
 
 /// The most times that an estimate may be smaller than the truth.
 const MAX_ENLARGEMENT: usize = 4;
@@ -151,15 +140,13 @@ impl Comparison {
         })
     }
 
-    /// The errors in the colours of [`LEGEND`], dimmed where `visible` is false.
+    /// White up to 0.5 px, then yellow, orange, red and dark red past each threshold. Blue where there is no
+    /// estimate, black where there is no truth, and dimmed where `visible` is false.
     pub fn picture(&self, visible: Option<&Image<bool>>) -> Image<Rgb> {
+        let thresholds = THRESHOLDS_PX.map(|threshold| threshold * self.divisor);
         let visible = visible.filter(|visible| visible.size() == self.errors.size());
         Image::from_fn(self.errors.size(), |x, y| {
-            let colour = match f64::from(self.errors[(x, y)]) {
-                error if error.is_nan() => LEGEND[6].0,
-                f64::INFINITY => LEGEND[5].0,
-                error => LEGEND[THRESHOLDS_PX.iter().filter(|&threshold| error > threshold * self.divisor).count()].0,
-            };
+            let colour = band_colour(f64::from(self.errors[(x, y)]), thresholds);
             if visible.is_some_and(|visible| !visible[(x, y)]) { colour.map(|level| level / 5 * 3) } else { colour }
         })
     }

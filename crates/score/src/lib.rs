@@ -16,6 +16,6 @@ mod statistics;
 
 pub use distances::{Distances, ErrorColors};
 pub use error::{Error, Result};
-pub use maps::{Mean, Share};
+pub use maps::{Mean, Share, band_legend};
 pub use points::ScoredPoints;
 pub use statistics::{FScore, PointCounts, Summary};

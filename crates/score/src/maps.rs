@@ -1,6 +1,31 @@
 //! What the scores of disparity maps, depth maps and images share.
 
+use mvskit_geometry::Rgb;
 use serde::{Deserialize, Serialize};
+
+const BANDS: [Rgb; 5] = [[255, 255, 255], [255, 235, 150], [250, 160, 60], [225, 60, 40], [140, 0, 40]];
+const NO_ESTIMATE: Rgb = [40, 110, 255];
+const NO_TRUTH: Rgb = [0; 3];
+
+/// The colour of an error's band. The error is NaN where there is no truth, and infinite where there is no estimate.
+pub(crate) fn band_colour(error: f64, thresholds: [f64; 4]) -> Rgb {
+    match error {
+        _ if error.is_nan() => NO_TRUTH,
+        f64::INFINITY => NO_ESTIMATE,
+        _ => BANDS[thresholds.iter().filter(|&&threshold| error > threshold).count()],
+    }
+}
+
+/// What each colour of a picture of errors means.
+pub fn band_legend(thresholds: [f64; 4], unit: &str) -> Vec<(Rgb, String)> {
+    let above = thresholds.map(|threshold| format!("above {threshold}{unit}"));
+    let meanings = std::iter::once(format!("up to {}{unit}", thresholds[0])).chain(above);
+    BANDS
+        .into_iter()
+        .zip(meanings)
+        .chain([(NO_ESTIMATE, "no estimate".into()), (NO_TRUTH, "no truth".into())])
+        .collect()
+}
 
 /// The fraction of pixels on one side of a threshold.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -6,15 +6,18 @@ mod align;
 mod rephoto;
 mod sums;
 
-use mvskit_geometry::Image;
+use mvskit_geometry::{Image, Rgb};
 use serde::{Deserialize, Serialize};
 
 pub use self::align::{Alignment, Fit};
 pub use self::rephoto::{Photograph, rephotography_error};
 use self::sums::Sums;
 use crate::error::check_length;
-use crate::maps::{mean_of, shares};
+use crate::maps::{band_colour, mean_of, shares};
 use crate::{Error, Mean, Result, Share};
+
+/// The relative errors at which [`Estimate::picture`] changes colour.
+pub const PICTURE_BANDS_PERCENT: [f64; 4] = [0.3, 1.0, 3.0, 10.0];
 
 /// A depth is an inlier if neither it nor the truth is this many times the other: robustmvd's, then DeMoN's.
 pub const INLIER_RATIOS: [f64; 4] = [1.03, 1.25, 1.5625, 1.953125];
@@ -103,6 +106,24 @@ pub struct Estimate<'a> {
 }
 
 impl Estimate<'_> {
+    /// The relative errors in bands of colour, wherever `truth` is finite. Gives `None` if the sizes differ.
+    pub fn picture(&self, truth: &Image<f32>) -> Option<Image<Rgb>> {
+        check_sizes(self.values, truth).ok()?;
+        let (mut depths, mut colours) = (Vec::new(), Vec::new());
+        for y in 0..truth.height() {
+            self.row(y, &mut depths);
+            colours.extend(depths.iter().zip(truth.row(y)).map(|(depth, &true_depth)| {
+                let percent = match f64::from(true_depth) {
+                    known if !(known > 0.0 && known.is_finite()) => f64::NAN,
+                    _ if depth.is_nan() => f64::INFINITY,
+                    known => 100.0 * (depth - known).abs() / known,
+                };
+                band_colour(percent, PICTURE_BANDS_PERCENT)
+            }));
+        }
+        Image::from_pixels(truth.size(), colours)
+    }
+
     /// Replaces `depths` by those of row `y`. A hole is NaN.
     #[inline(always)]
     fn row(&self, y: usize, depths: &mut Vec<f64>) {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use mvskit_geometry::{Image, Progress, Rgb, Size};
 use mvskit_io::Error as IoError;
 use mvskit_io::layout::OpenOptions;
-use mvskit_results::{InputFile, Label};
+use mvskit_results::{ErrorImage, InputFile, Label};
 use mvskit_scene::neighbours::{MAX_SOURCES, find_neighbourhoods};
-use mvskit_score::depth::{DepthScore, DepthSettings, Fit, Photograph, rephotography_error};
+use mvskit_score::band_legend;
+use mvskit_score::depth::{DepthScore, DepthSettings, Fit, PICTURE_BANDS_PERCENT, Photograph, rephotography_error};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,9 @@ use super::estimates::{self, Kind, Paired, same_shape, some_of};
 use super::{MAP_EXTENSIONS, MapsResult, Notes, SceneViews, extension, for_each, read_map, receipts};
 use crate::files::check_outputs;
 use crate::{Error, Result};
+
+/// A saved result has error images for about this many views of each scene.
+const PICTURED_VIEWS: usize = 4;
 
 const DEPTH_MAPS: Kind = Kind {
     extensions: MAP_EXTENSIONS,
@@ -79,6 +83,9 @@ pub struct DepthView {
     pub score: DepthScore,
     /// The files that were read, by their role.
     pub inputs: BTreeMap<String, InputFile>,
+    /// For a few views of each scene, if the result is saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_image: Option<ErrorImage>,
 }
 
 /// The result of [`score_depth_arrays`].
@@ -121,7 +128,7 @@ pub fn score_depth(
 
     let mut scenes = Vec::new();
     for scene in &paired {
-        let scorer = Scorer::new(scene, rules)?;
+        let scorer = Scorer::new(scene, rules, options.output.is_some())?;
         let neighbours = rules.rephoto.map(|count| neighbour_ids(scene, count, progress)).transpose()?;
         progress.stage(&format!("Scoring {}", scene.name), scene.views.len() as u64);
         let views = match neighbours {
@@ -193,16 +200,19 @@ struct Scorer<'a> {
     rules: &'a DepthRules,
     /// The true maps' size, where they are stored smaller than the images. Enlarging them would invent truth.
     stored_size: Option<Size>,
+    /// The views that get an error image.
+    pictured: Vec<u32>,
 }
 
 impl<'a> Scorer<'a> {
-    fn new(scene: &'a Paired, rules: &'a DepthRules) -> Result<Self> {
+    fn new(scene: &'a Paired, rules: &'a DepthRules, is_saved: bool) -> Result<Self> {
         let id = scene.views[0].0;
         let file =
             scene.opened.files[&id].depth.as_deref().filter(|file| MAP_EXTENSIONS.contains(&extension(file).as_str()));
         let stored_size = file.map(read_map).transpose()?.map(|map| map.size());
         let stored_size = stored_size.filter(|size| size.area() < scene.view(id).camera.intrinsics.size.area());
-        Ok(Self { scene, rules, stored_size })
+        let spread = scene.views.iter().step_by(scene.views.len().div_ceil(PICTURED_VIEWS));
+        Ok(Self { scene, rules, stored_size, pictured: spread.map(|(id, _)| *id).filter(|_| is_saved).collect() })
     }
 
     /// Goes through the views in order, keeping the photographs that one shares with the next.
@@ -259,6 +269,8 @@ impl<'a> Scorer<'a> {
                 rephotography_error(&estimate, photograph(&id), &neighbours.iter().map(photograph).collect::<Vec<_>>());
         }
         let inputs = receipts([("estimate", Some(file)), ("reference", opened.files[&id].depth.as_deref())])?;
-        Ok(DepthView { view: id, size, fit: estimate.fit, neighbours: neighbours.into(), score, inputs })
+        let picture = self.pictured.contains(&id).then(|| estimate.picture(&truth)).flatten();
+        let error_image = picture.and_then(|picture| ErrorImage::of(&picture, band_legend(PICTURE_BANDS_PERCENT, "%")));
+        Ok(DepthView { view: id, size, fit: estimate.fit, neighbours: neighbours.into(), score, inputs, error_image })
     }
 }

@@ -9,7 +9,8 @@ use mvskit_io::format::picture;
 use mvskit_io::layout::middlebury::{self, DisparityFile, Pair, Resolution, Side, Visibility};
 use mvskit_io::layout::{OpenOptions, Scan};
 use mvskit_results::{ErrorImage, InputFile, Label};
-use mvskit_score::disparity::{Comparison, DisparityScore, LEGEND, StoredMap, THRESHOLDS_PX};
+use mvskit_score::band_legend;
+use mvskit_score::disparity::{Comparison, DisparityScore, StoredMap, THRESHOLDS_PX};
 use serde::{Deserialize, Serialize};
 
 use super::estimates::{self, NamedBy};
@@ -110,8 +111,9 @@ pub fn score_disparity(
             picture::write_png(picture, &comparison.picture(truth.visible.as_ref()))?;
         }
         let error_image = options.output.as_ref().and_then(|_| {
-            let legend = LEGEND.map(|(colour, meaning)| (colour, meaning.into()));
-            ErrorImage::of(&comparison.picture(truth.visible.as_ref()), legend.into())
+            let mut legend = band_legend(THRESHOLDS_PX, " px");
+            legend.extend(truth.visible.as_ref().map(|_| ([153; 3], "dimmed where occluded".into())));
+            ErrorImage::of(&comparison.picture(truth.visible.as_ref()), legend)
         });
         let [left, right] = pair.truth_files.each_ref().map(|file| file.as_ref().map(|file| file.path.as_path()));
         let occlusion = pair.mask_files[0].as_deref().or(right);
