@@ -1,5 +1,6 @@
 //! Hashing inputs, and keeping outputs off them.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::path::Path;
@@ -17,6 +18,11 @@ pub fn receipt(path: &Path) -> Result<InputFile> {
         .and_then(|file| std::io::copy(&mut BufReader::with_capacity(1 << 18, file), &mut hasher))
         .map_err(mvskit_io::Error::reading(path))?;
     Ok(InputFile { path: path.display().to_string(), bytes, xxh128: format!("{:032x}", hasher.digest128()) })
+}
+
+/// The receipts of `files`, by their role.
+pub fn receipts<'a>(files: impl IntoIterator<Item = (&'a str, &'a Path)>) -> Result<BTreeMap<String, InputFile>> {
+    files.into_iter().map(|(role, path)| Ok((role.into(), receipt(path)?))).collect()
 }
 
 /// The same hash, of a text.

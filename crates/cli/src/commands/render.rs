@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mvskit::geometry::{Size, Window};
 use mvskit::render::{DepthFormat, RenderOptions, RenderReport, render};
 
+use crate::choice::by_name;
 use crate::scene_args::SceneArgs;
 use crate::terminal::Terminal;
 
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long, alias = "resize", value_name = "WxH")]
     size: Option<Size>,
     /// The depth maps' format; mvsnet is PFM under the names of MVSNet's training data [default: pfm]
-    #[arg(long, value_parser = PossibleValuesParser::new(["pfm", "exr", "mvsnet"]).try_map(|name| serde_json::from_value::<DepthFormat>(name.into())))]
+    #[arg(long, value_parser = by_name::<DepthFormat>(["pfm", "exr", "mvsnet"]))]
     format: Option<DepthFormat>,
     /// Write no normals
     #[arg(long)]

@@ -2,6 +2,7 @@
 
 pub mod deep_picture;
 pub mod exr;
+mod map;
 pub mod mat;
 pub mod npz;
 mod obj;
@@ -11,4 +12,5 @@ pub mod ply;
 mod scalar;
 mod surface;
 
+pub use self::map::read_map;
 pub use surface::{Attributes, read_surface};

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::dtu_copies;
 use super::middlebury::{self, DisparityFile};
-use crate::format::{exr, npz, pfm, picture};
+use crate::format::{self, picture};
 use crate::{Error, Result};
 
 /// The files that one view is read from.
@@ -110,14 +110,12 @@ impl Recipe {
     }
 }
 
-/// Reads a one-channel map by its extension.
+/// A layout's depth may also be the stored values of a PNG.
 fn read_map(path: &Path) -> Result<Image<f32>> {
-    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "exr" => exr::read(path),
-        "npy" => npz::read_map(path),
-        "png" => Ok(picture::read_grey(path)?.values.map(|&value| value.into())),
-        _ => pfm::read(path),
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Ok(picture::read_grey(path)?.values.map(|&value| value.into()));
     }
+    format::read_map(path)
 }
 
 /// MVSNet_pytorch cuts 1200 rows to 1184, so its 400x296 maps are not the whole frame resized.

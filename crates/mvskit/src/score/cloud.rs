@@ -11,7 +11,7 @@ use mvskit_score::cloud::{CloudScore, CloudSettings};
 use serde::{Deserialize, Serialize};
 
 use super::input::{Source, SurfaceInput, naming};
-use crate::files::{check_outputs, receipt, write_json};
+use crate::files::{check_outputs, receipts, write_json};
 use crate::{Error, Result};
 
 /// How [`score_cloud`] scores, and what it saves.
@@ -79,7 +79,7 @@ pub fn score_cloud<'a>(
                 .score(points(surface, surface_path)?, points(reference, reference_path)?, progress)
                 .map_err(naming(surface_path))
         },
-        || files().map(|(role, path)| Ok((role.into(), receipt(path)?))).collect::<Result<_>>(),
+        || receipts(files()),
     );
     let (score, distances) = scored?;
 

@@ -23,7 +23,7 @@ pub use self::options::{Align, Preparation, ScoreDtuOptions};
 use self::prepare::Plan;
 pub use self::scan::DtuScan;
 use super::SurfaceInput;
-use crate::files::{check_outputs, hash_of, receipt, write_json};
+use crate::files::{check_outputs, hash_of, write_json};
 use crate::{Error, Result};
 
 const DEFAULT_MEMORY_GB: f64 = 4.0;
@@ -126,11 +126,7 @@ impl Job {
     }
 
     fn receipts(&self) -> Result<BTreeMap<String, InputFile>> {
-        let mut inputs = self.plan.mask_receipt()?;
-        for (role, path) in self.input_paths() {
-            inputs.insert(role.into(), receipt(path)?);
-        }
-        Ok(inputs)
+        self.plan.receipts_with(self.input_paths())
     }
 
     fn run(&self, dataset: &Path, options: &ScoreDtuOptions, progress: &dyn Progress) -> Result<ScanResult> {

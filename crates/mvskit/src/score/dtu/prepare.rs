@@ -17,6 +17,7 @@ use super::cameras::{CameraFit, Masks, OwnScene};
 use super::options::for_scan;
 use super::{Align, Preparation, SurfaceInput};
 use crate::Result;
+use crate::files::receipts;
 
 /// What will be done to one scan's surface. Making it reads the small files, so their faults show before any work.
 #[derive(Default)]
@@ -106,9 +107,16 @@ impl Plan {
         if self.masks.is_some() { Attributes::All } else { Attributes::PositionsOnly }
     }
 
-    /// The masks, as one entry.
-    pub fn mask_receipt(&self) -> Result<BTreeMap<String, InputFile>> {
-        self.masks.iter().map(|masks| Ok(("object_masks".into(), masks.receipt()?))).collect()
+    /// The receipts of `files`, and one for all of the masks.
+    pub fn receipts_with<'a>(
+        &self,
+        files: impl IntoIterator<Item = (&'a str, &'a Path)>,
+    ) -> Result<BTreeMap<String, InputFile>> {
+        let mut inputs = receipts(files)?;
+        if let Some(masks) = &self.masks {
+            inputs.insert("object_masks".into(), masks.receipt()?);
+        }
+        Ok(inputs)
     }
 
     /// The transforms themselves, which many small files may have gone into.

@@ -15,7 +15,7 @@ use super::ScoreDtuOptions;
 use super::options::for_scan;
 use super::other_scan::better_scan;
 use super::prepare::{Plan, Prepared};
-use crate::files::{check_outputs, receipt, write_json};
+use crate::files::{check_outputs, write_json};
 use crate::score::input::{Source, SurfaceInput, naming};
 use crate::{Error, Result};
 
@@ -68,8 +68,7 @@ impl DtuScan {
             .map_err(naming(path))?;
         // Hashing the reference on every call would cost what keeping it saves.
         if options.output.is_some() {
-            scored.inputs = inputs().map(|(role, path)| Ok((role.into(), receipt(path)?))).collect::<Result<_>>()?;
-            scored.inputs.append(&mut plan.mask_receipt()?);
+            scored.inputs = plan.receipts_with(inputs())?;
         }
         let mut result = DtuResult::awaiting(Header::new("dtu", options.label.clone()), options.protocol(), None, []);
         result.record(scored);

@@ -8,8 +8,8 @@ mod images;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use mvskit_geometry::{Image, Progress};
-use mvskit_io::format::{exr, npz, pfm};
+use mvskit_geometry::Progress;
+use mvskit_io::format::read_map;
 use mvskit_results::{Header, InputFile, Label};
 use mvskit_score::Mean;
 use rayon::prelude::*;
@@ -27,7 +27,7 @@ pub use self::images::{
     ImagesProtocol, ImagesResult, ImagesView, ScoreImagesOptions, score_image_arrays, score_images,
 };
 use crate::Result;
-use crate::files::{receipt, write_json};
+use crate::files::write_json;
 
 /// The extensions of the files that hold one float for each pixel.
 const MAP_EXTENSIONS: &[&str] = &["pfm", "exr", "npy"];
@@ -114,17 +114,9 @@ pub(crate) fn for_each<T: Sync, R: Send>(
 
 /// The receipts of the files that exist, by their role.
 fn receipts<const N: usize>(files: [(&str, Option<&Path>); N]) -> Result<BTreeMap<String, InputFile>> {
-    files.into_iter().filter_map(|(role, path)| Some(receipt(path?).map(|receipt| (role.into(), receipt)))).collect()
+    crate::files::receipts(files.into_iter().filter_map(|(role, path)| Some((role, path?))))
 }
 
 pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn read_map(path: &Path) -> Result<Image<f32>> {
-    Ok(match extension(path).as_str() {
-        "exr" => exr::read(path),
-        "npy" => npz::read_map(path),
-        _ => pfm::read(path),
-    }?)
 }
