@@ -4,6 +4,7 @@ Each command of the `mvskit` program is a function here, and its flags are keywo
 """
 
 from . import _native, options
+from ._calibration import capture_board
 from ._commands import (
     check,
     compare,
@@ -46,6 +47,7 @@ __all__ = [
     "Scene",
     "Scorer",
     "View",
+    "capture_board",
     "check",
     "compare",
     "convert",

@@ -249,6 +249,13 @@ class Download(Call, total=False):
     retries: int
 
 
+class CaptureBoard(Call, total=False):
+    """For `capture_board`."""
+
+    corners: Size
+    square: float
+
+
 class Demo(Call, total=False):
     """For `demo`."""
 

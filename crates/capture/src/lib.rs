@@ -1,1 +1,9 @@
 //! The steps from a rig's photographs to a benchmark's reference data, on arrays.
+
+mod board;
+mod error;
+mod rig;
+
+pub use board::Board;
+pub use error::{Error, Result};
+pub use rig::{Optics, Position, Rig, Side};

@@ -29,6 +29,9 @@ pub enum Error {
     /// A scene could not be simulated.
     #[error(transparent)]
     Simulate(#[from] mvskit_simulate::Error),
+    /// A rig could not be calibrated, or its photographs could not be used.
+    #[error(transparent)]
+    Capture(#[from] mvskit_capture::Error),
     /// Results could not be read, merged or compared.
     #[error(transparent)]
     Results(mvskit_results::Error),

@@ -13,6 +13,7 @@
 //! # Ok::<(), mvskit::Error>(())
 //! ```
 
+pub mod capture;
 mod check;
 pub mod compare;
 mod convert;

@@ -1,5 +1,6 @@
 //! One module for each command: its arguments, and how its report reads as text.
 
+mod capture;
 mod check;
 mod compare;
 mod convert;
@@ -36,6 +37,9 @@ pub enum Command {
     /// Make a synthetic data set with exact geometry
     #[command(subcommand)]
     Simulate(Box<simulate::Simulate>),
+    /// Make a benchmark from a real rig's photographs
+    #[command(subcommand)]
+    Capture(Box<capture::Capture>),
     /// Mesh a cloud by screened Poisson reconstruction
     Mesh(Box<mesh::Arguments>),
     /// List DTU's scans by split, and find what two lists share
@@ -68,6 +72,7 @@ impl Command {
             Self::Download(command) => command.run(terminal),
             Self::Render(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),
+            Self::Capture(command) => command.run(terminal),
             Self::Mesh(command) => command.run(terminal),
             Self::Splits(command) => command.run(terminal),
             Self::Compare(command) => command.run(terminal),

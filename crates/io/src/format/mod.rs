@@ -7,6 +7,7 @@ pub mod mat;
 pub mod npz;
 mod obj;
 pub mod pfm;
+pub mod photo;
 pub mod picture;
 pub mod ply;
 mod scalar;

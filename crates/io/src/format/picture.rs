@@ -90,7 +90,7 @@ pub fn read_mask(path: &Path) -> Result<Image<bool>> {
     Ok(image_of(size, levels.iter().map(|&level| level > half).collect()))
 }
 
-/// A pixel type that PNG can hold: [`Rgb`], `u8` or `u16`.
+/// A pixel type that PNG can hold: [`Rgb`], `[u16; 3]`, `u8` or `u16`.
 pub trait PngPixel: bytemuck::Pod {
     #[doc(hidden)]
     const COLOR: ExtendedColorType;
@@ -98,6 +98,10 @@ pub trait PngPixel: bytemuck::Pod {
 
 impl PngPixel for Rgb {
     const COLOR: ExtendedColorType = ExtendedColorType::Rgb8;
+}
+
+impl PngPixel for [u16; 3] {
+    const COLOR: ExtendedColorType = ExtendedColorType::Rgb16;
 }
 
 impl PngPixel for u8 {
@@ -132,12 +136,12 @@ pub fn write_jpeg(path: &Path, image: &Image<Rgb>, quality: u8) -> Result<()> {
     })
 }
 
-fn image_of<P>(size: Size, pixels: Vec<P>) -> Image<P> {
+pub(super) fn image_of<P>(size: Size, pixels: Vec<P>) -> Image<P> {
     Image::from_pixels(size, pixels).expect("a decoder gives the pixels of the size that it reports")
 }
 
 /// The decoder refuses images that would take over 512 MiB.
-fn decode(path: &Path) -> Result<(Size, DynamicImage)> {
+pub(super) fn decode(path: &Path) -> Result<(Size, DynamicImage)> {
     let bytes = std::fs::read(path).map_err(Error::reading(path))?;
     if is_truncated_jpeg(&bytes) {
         return Err(Error::invalid(path, "the JPEG data is truncated", "Copy or download it again"));

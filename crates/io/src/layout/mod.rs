@@ -33,9 +33,10 @@ pub use self::dtu_extras::{DtuExtras, dtu_extras};
 pub use self::find::{Found, find_scenes};
 pub use self::folder::id_ranges;
 pub use self::folder::some_of;
+pub use self::names::{image_files, natural_key};
 pub use self::options::{Light, OpenOptions, Scan};
 pub use self::source::ViewFiles;
-pub use self::text::rows;
+pub use self::text::{json as read_json, rows};
 pub use self::transform::read_transform;
 use crate::Result;
 

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::dtu_official;
-use super::folder::{Folder, number};
+use super::folder::{Folder, number, stem};
+use crate::Result;
+use crate::format::picture;
 
 /// Finds files by relative names, in any case and with either kind of slash. Lists each folder once.
 #[derive(Default)]
@@ -54,8 +56,16 @@ pub(super) fn view_ids(names: &[&str]) -> (Vec<u32>, &'static str) {
     (ids, "View ids count the images from 0, in order of name.")
 }
 
+/// The images in a folder, in [natural](natural_key) order. Hidden files are left out.
+pub fn image_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let folder = Folder::list(folder)?;
+    let mut images: Vec<_> = folder.files().filter(|(name, _)| stem(name, picture::EXTENSIONS).is_some()).collect();
+    images.sort_by_cached_key(|(name, _)| natural_key(name));
+    Ok(images.into_iter().map(|(_, path)| path.to_owned()).collect())
+}
+
 /// Sorts `a9` before `a10`.
-fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
+pub fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
     let lower = name.to_lowercase();
     let runs = lower.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
     runs.map(|run| {

@@ -27,7 +27,7 @@ pub(super) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
 }
 
 /// A JSON file that should be `what`.
-pub(super) fn json<T: serde::de::DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
+pub fn json<T: serde::de::DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
     serde_json::from_str(&read(path)?).map_err(|cause| {
         Error::invalid(path, format!("it is not {what} ({cause})"), "Correct it, or restore it from its source")
     })
