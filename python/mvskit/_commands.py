@@ -161,8 +161,8 @@ def render(surface: Path, *, scene: Path, output: Path, **options: Unpack[o.Rend
     return run("render", [_path("surface", surface)], options, scene=scene, output=output)
 
 
-def render_view(points: Array, faces: Array, view: Mapping[str, Any]) -> Report:
-    """`.depth` and `.normal` of a mesh, for a view with `K`, `cam_from_world`, `width` and `height`."""
+def render_view(points: Array, faces: Array | None, view: Mapping[str, Any]) -> Report:
+    """`.depth` and `.normal` of a mesh or a cloud, for a view with `K`, `cam_from_world`, `width` and `height`."""
     k = _arrays.checked("K", view["K"], (3, 3), "f", "f8").ravel().tolist()
     pose = _arrays.checked("cam_from_world", view["cam_from_world"], (4, 4), "f", "f8").ravel().tolist()
     arrays = _arrays.surface("points", points, faces)

@@ -1,4 +1,4 @@
-//! The instruction set that kernels run with.
+//! The instruction set that kernels run with, and the walk over a mask's lanes.
 
 use std::sync::LazyLock;
 
@@ -24,4 +24,14 @@ pub fn levels() -> Vec<(&'static str, Level)> {
         levels.extend(best.as_avx512().map(|simd| ("avx512", Level::Avx512(simd))));
     }
     levels
+}
+
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        bit
+    })
 }

@@ -13,7 +13,6 @@ mod domain;
 mod error;
 mod extract;
 mod field;
-mod forest;
 mod grid;
 mod normals;
 mod relax;

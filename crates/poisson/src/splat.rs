@@ -5,7 +5,7 @@
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 use glam::{IVec3, Vec3};
-use mvskit_geometry::simd;
+use mvskit_geometry::{simd, upper_median};
 use rayon::prelude::*;
 
 use crate::density::{Density, Estimate};
@@ -104,8 +104,7 @@ impl<'a> Sources<'a> {
 
         let mut depths: Vec<f32> =
             estimates.iter().step_by(estimates.len().div_ceil(1 << 16)).map(|one| one.depth()).collect();
-        let middle = depths.len() / 2;
-        let median_depth = *depths.select_nth_unstable_by(middle, f32::total_cmp).1;
+        let median_depth = upper_median(&mut depths).unwrap_or_default();
         let mean_area = pyramid.mean_of(|index, _| estimates[index].area);
         Self { samples, moments: normals, levels, members, mean_area, median_depth }
     }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use glam::Vec3;
+use mvskit_spatial::Forest;
 use rayon::prelude::*;
 
 use crate::Mesh;
-use crate::forest::Forest;
 
 /// Keeps the part of the mesh whose density is at least `least`, without small holes or small cut-off pieces.
 pub fn trim(mut mesh: Mesh, least: f32, island_ratio: f32) -> Mesh {

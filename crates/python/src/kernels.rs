@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use mvskit::geometry::glam::{DAffine3, DMat3, DMat4};
 use mvskit::geometry::{Camera, Image, Intrinsics, Rgb, Rigid, Size, Surface};
 use mvskit::io::format::Attributes;
+use mvskit::raycast::Renderer;
 use mvskit::score::maps::{score_depth_arrays, score_disparity_arrays, score_image_arrays};
 use numpy::{PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
@@ -75,19 +76,18 @@ pub fn render(
     size: [usize; 2],
 ) -> PyResult<Arrays> {
     let (vertices, triangles) = (mesh.0.borrow()?, triples(&mesh.1)?);
-    let (depth, normal) = work.run(py, |_| {
+    let maps = work.run(py, |call| {
         let intrinsics = Intrinsics::from_matrix(DMat3::from_cols_array(&k).transpose(), Size::new(size[0], size[1]));
         let pose = Rigid::nearest(DAffine3::from_mat4(DMat4::from_cols_array(&cam_from_world).transpose()));
         let Some((intrinsics, cam_from_world)) = intrinsics.zip(pose) else {
             anyhow::bail!("expected an upper triangular K with positive focal lengths, and a rigid cam_from_world");
         };
         let camera = Camera { intrinsics, cam_from_world };
-        let mesh = mvskit::raycast::Mesh::new(vertices, triangles)?;
-        let hits = mesh.first_hits(&camera)?;
-        let normal = mesh.normals(&camera, &hits);
-        Ok((hits.depth, normal))
+        Ok(Renderer::new(vertices, triangles, call.progress())?.render(&camera, true)?)
     })?;
-    Ok(vec![("depth", from_map(py, depth)?), ("normal", from_picture(py, normal)?)])
+    let mut arrays = vec![("depth", from_map(py, maps.depth)?)];
+    arrays.extend(maps.normals.map(|normals| from_picture(py, normals).map(|array| ("normal", array))).transpose()?);
+    Ok(arrays)
 }
 
 #[pyfunction]

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
+use mvskit_geometry::simd::set_bits;
 
 pub(crate) const LANES: usize = 16;
 
@@ -77,19 +78,6 @@ pub(crate) fn gather_pairs<S: Simd>(table: &[f32], indices: Words<S>) -> (Floats
 
 /// The lanes that are set in `mask`, lowest first.
 #[inline(always)]
-pub(crate) fn set_lanes<S: Simd>(mask: Mask<S>) -> SetLanes {
-    SetLanes(mask.to_bitmask() as u32)
-}
-
-pub(crate) struct SetLanes(u32);
-
-impl Iterator for SetLanes {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        let lane = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % LANES);
-        self.0 &= self.0.wrapping_sub(1);
-        lane
-    }
+pub(crate) fn set_lanes<S: Simd>(mask: Mask<S>) -> impl Iterator<Item = usize> {
+    set_bits(mask.to_bitmask()).map(|lane| lane % LANES)
 }

@@ -15,7 +15,7 @@ pub use cloud::Discs;
 pub use mesh::{Hits, Mesh, NO_FACE};
 pub use rays::{PacketHits, RayCaster, Rays};
 
-use mvskit_geometry::{Cancelled, Image, Size};
+use mvskit_geometry::{Camera, Cancelled, Image, PositionSlice, Progress, Size};
 
 /// The most pixels along either side of an image.
 pub const MAX_SIDE: usize = 16_384;
@@ -45,6 +45,33 @@ pub struct Maps {
     pub depth: Image<f32>,
     /// If asked for: unit normals in the camera's frame and towards it, or zero where there is no surface.
     pub normals: Option<Image<[f32; 3]>>,
+}
+
+/// A mesh or a cloud, ready for any number of cameras.
+pub enum Renderer<'a> {
+    /// It has triangles.
+    Mesh(Mesh<'a>),
+    /// It has none.
+    Cloud(Discs),
+}
+
+impl<'a> Renderer<'a> {
+    /// Borrows a mesh or, if there are no `triangles`, fits discs to a cloud.
+    pub fn new(vertices: PositionSlice<'a>, triangles: &'a [[u32; 3]], progress: &dyn Progress) -> Result<Self> {
+        if triangles.is_empty() {
+            Discs::new(vertices, progress).map(Self::Cloud)
+        } else {
+            Mesh::new(vertices, triangles).map(Self::Mesh)
+        }
+    }
+
+    /// Depth, and normals if wanted, on one thread.
+    pub fn render(&self, camera: &Camera, with_normals: bool) -> Result<Maps> {
+        match self {
+            Self::Mesh(mesh) => mesh.render(camera, with_normals),
+            Self::Cloud(discs) => discs.render(camera, with_normals),
+        }
+    }
 }
 
 /// Refuses a size that cannot be rendered.

@@ -3,8 +3,7 @@
 use fearless_simd::dispatch;
 use glam::DVec3;
 use mvskit_geometry::{Camera, Image, PositionSlice, simd, with_slice};
-use mvskit_spatial::MAX_POINTS;
-use rayon::prelude::*;
+use mvskit_spatial::{MAX_POINTS, check_triangles};
 
 use crate::{Maps, Result, check_size, raster};
 
@@ -33,11 +32,8 @@ impl<'a> Mesh<'a> {
         if triangles.len() > MAX_POINTS {
             return Err(mvskit_spatial::Error::TooManyPoints(triangles.len()).into());
         }
-        let last = triangles.as_flattened().par_chunks(1 << 18).filter_map(|chunk| chunk.iter().copied().max()).max();
-        match last.filter(|&index| index as usize >= vertices.len()) {
-            Some(index) => Err(mvskit_spatial::Error::VertexIndex { index, vertices: vertices.len() }.into()),
-            None => Ok(Self { vertices, triangles }),
-        }
+        check_triangles(triangles, vertices.len())?;
+        Ok(Self { vertices, triangles })
     }
 
     /// The number of triangles.

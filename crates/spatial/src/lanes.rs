@@ -55,13 +55,3 @@ pub fn gap_squared<S: Simd>(a: [Points<S>; 2], b: [Points<S>; 2]) -> f32x16<S> {
         (a[0][2] - b[1][2]).max(b[0][2] - a[1][2]).max(0.0),
     )
 }
-
-/// The positions of the set bits, lowest first.
-#[inline(always)]
-pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        bit
-    })
-}

@@ -3,18 +3,21 @@
 //! Kernels narrow their candidates with f32 vectors and leave every close call to f64, so no result
 //! depends on the instruction set or the number of threads.
 
+mod forest;
 mod lanes;
 mod nearest;
 mod observability;
 mod sample;
 mod thin;
 
+pub use forest::Forest;
 pub use nearest::{Neighbour, PointIndex};
 pub use observability::{MAX_VOXELS, MaskOptions, observability_mask};
 pub use sample::{Region, Samples, sample_mesh};
 pub use thin::{Thinned, VisitOrder, thin};
 
 use mvskit_geometry::{Cancelled, PositionSlice};
+use rayon::prelude::*;
 
 /// The most points that one cloud may hold, mesh samples included.
 pub const MAX_POINTS: usize = 1_000_000_000;
@@ -66,6 +69,12 @@ pub enum Error {
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+/// Refuses triangles that name a vertex past the last of `vertices`.
+pub fn check_triangles(triangles: &[[u32; 3]], vertices: usize) -> Result<()> {
+    let last = triangles.as_flattened().par_chunks(1 << 18).filter_map(|chunk| chunk.iter().copied().max()).max();
+    last.filter(|&index| index as usize >= vertices).map_or(Ok(()), |index| Err(Error::VertexIndex { index, vertices }))
 }
 
 fn check_count(points: PositionSlice) -> Result<()> {

@@ -8,7 +8,7 @@ use mvskit_geometry::memory::zeroed_vec;
 use mvskit_geometry::{Bounds, PositionSlice, Positions, Progress};
 use rayon::prelude::*;
 
-use crate::{Error, Result, check_spacing};
+use crate::{Error, Result, check_spacing, check_triangles};
 
 /// About fifty times what a DTU mesh gives, and 7 GB.
 const MAX_SAMPLES: u64 = 300_000_000;
@@ -51,9 +51,7 @@ pub fn sample_mesh(
     progress: &dyn Progress,
 ) -> Result<Samples> {
     check_spacing(spacing)?;
-    if let Some(&index) = triangles.as_flattened().iter().max().filter(|&&index| index as usize >= corners.len()) {
-        return Err(Error::VertexIndex { index, vertices: corners.len() });
-    }
+    check_triangles(triangles, corners.len())?;
     progress.stage("Sampling the mesh", triangles.len() as u64);
     let too_many = || Error::TooManySamples { spacing, limit: MAX_SAMPLES };
     let region = region.map(|region| (region, region.bounds()));

@@ -5,12 +5,11 @@ mod output;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use glam::DVec2;
-use mvskit_geometry::{Bounds, Camera, Progress, Silent, Size, Surface, Window};
+use mvskit_geometry::{Bounds, Progress, Silent, Size, Surface, Window};
 use mvskit_io::format::exr::{self, Precision};
 use mvskit_io::format::{Attributes, pfm, picture, read_surface};
 use mvskit_io::layout::{OpenOptions, open};
-pub use mvskit_render::{Discs, Hits, Maps, Mesh, NO_FACE};
+pub use mvskit_render::{Discs, Hits, Maps, Mesh, NO_FACE, Renderer};
 use mvskit_scene::{Scene, View};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -101,29 +100,6 @@ pub struct RenderedView {
     pub normals: Option<PathBuf>,
 }
 
-enum Renderer<'a> {
-    Mesh(Mesh<'a>),
-    Cloud(Discs),
-}
-
-impl<'a> Renderer<'a> {
-    fn new(surface: &'a Surface, progress: &dyn Progress) -> mvskit_render::Result<Self> {
-        let points = surface.vertices.positions.as_slice();
-        if surface.is_mesh() {
-            Mesh::new(points, &surface.triangles).map(Self::Mesh)
-        } else {
-            Discs::new(points, progress).map(Self::Cloud)
-        }
-    }
-
-    fn render(&self, camera: &Camera, with_normals: bool) -> mvskit_render::Result<Maps> {
-        match self {
-            Self::Mesh(mesh) => mesh.render(camera, with_normals),
-            Self::Cloud(discs) => discs.render(camera, with_normals),
-        }
-    }
-}
-
 /// Renders the mesh or cloud in `surface` through the cameras of `scene`, into the folder `output`.
 pub fn render(
     surface: &Path,
@@ -148,7 +124,8 @@ pub fn render(
 
     progress.stage("Reading the surface", 0);
     let (path, surface) = (surface, read_surface(surface, Attributes::PositionsOnly, progress)?);
-    let renderer = Renderer::new(&surface, progress).map_err(Error::on(path))?;
+    let renderer =
+        Renderer::new(surface.vertices.positions.as_slice(), &surface.triangles, progress).map_err(Error::on(path))?;
     if !is_in_view(&surface, &renderer, scene.views())? {
         return Err(unseen(path, &surface, scene.views()));
     }
@@ -225,13 +202,7 @@ fn write(view: &mut RenderedView, maps: &Maps, format: DepthFormat) -> Result<()
 /// Decided before any file is replaced. A few points settle it, unless none of them is in an image.
 fn is_in_view(surface: &Surface, renderer: &Renderer, views: &[View]) -> Result<bool> {
     let sample = surface.vertices.positions.as_slice().spread_sample(256);
-    let shows = |camera: &Camera, point| {
-        let ((pixel, depth), size) = (camera.project(point), camera.intrinsics.size);
-        depth > 0.0
-            && pixel.min_element() >= 0.0
-            && pixel.cmplt(DVec2::new(size.width as f64, size.height as f64)).all()
-    };
-    if sample.len() > 2 && views.iter().any(|view| sample.iter().any(|&point| shows(&view.camera, point))) {
+    if sample.len() > 2 && views.iter().any(|view| sample.iter().any(|&point| view.camera.sees(point).is_some())) {
         return Ok(true);
     }
     for view in views {

@@ -54,10 +54,8 @@ fn contour<S: Simd>(_simd: S, solution: &Solution, brick: &Brick, octants: u8) -
     for (z, y) in (0..64).map(|row| (row / 8, row % 8)) {
         let rows = [inside[z][y], inside[z][y + 1], inside[z + 1][y], inside[z + 1][y + 1]];
         let (any, all) = (rows[0] | rows[1] | rows[2] | rows[3], rows[0] & rows[1] & rows[2] & rows[3]);
-        let mut cut_cells = (any | any >> 1) & !(all & all >> 1) & 0xFF;
-        while cut_cells != 0 {
-            let x = cut_cells.trailing_zeros();
-            cut_cells &= cut_cells - 1;
+        let cut_cells = (any | any >> 1) & !(all & all >> 1) & 0xFF;
+        for x in simd::set_bits(cut_cells.into()) {
             let cell = IVec3::new(x as i32, y as i32, z as i32);
             if octants >> octant_of(cell / 4) & 1 == 1 {
                 let corners_inside = (0..4).fold(0, |bits, k| bits | ((rows[k] >> x & 3) as u8) << (2 * k));

@@ -3,8 +3,8 @@
 mod orient;
 mod visibility;
 
-use glam::{DMat3, DVec3, Vec3};
-use mvskit_geometry::{Camera, Cancelled, PositionSlice, Progress};
+use glam::Vec3;
+use mvskit_geometry::{Camera, Cancelled, PlaneFit, PositionSlice, Progress};
 use mvskit_spatial::{Neighbour, PointIndex};
 use rayon::prelude::*;
 
@@ -76,28 +76,13 @@ fn fit_planes(points: PositionSlice, neighbours: usize, progress: &dyn Progress)
 impl Plane {
     fn through(found: &[Neighbour]) -> Option<Self> {
         let (count, radius) = (found.len(), found.last()?.distance);
-        let mean = found.iter().map(|neighbour| neighbour.point).sum::<DVec3>() / count as f64;
-        let mut scatter = DMat3::ZERO;
-        for offset in found.iter().map(|neighbour| (neighbour.point - mean) * radius.recip()) {
-            scatter += DMat3::from_cols(offset * offset.x, offset * offset.y, offset * offset.z);
-        }
+        let fit = PlaneFit::through(found.iter().map(|neighbour| neighbour.point));
         // The far links bridge gaps between clumps and between the lines of a scan.
         let link = |k: usize| if k < LINKS / 2 { k + 1 } else { (k + 1) * count / LINKS };
         Some(Self {
-            normal: thinnest_direction(scatter).as_vec3(),
+            normal: fit.map_or(Vec3::ZERO, |fit| fit.normal.as_vec3()),
             spacing: (radius * (std::f64::consts::PI / count as f64).sqrt()) as f32,
             links: std::array::from_fn(|k| found[link(k).min(count - 1)].index as u32),
         })
     }
-}
-
-/// The eigenvector of the least eigenvalue. It is the adjugate's greatest, which repeated squaring brings out.
-fn thinnest_direction(scatter: DMat3) -> DVec3 {
-    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = scatter;
-    let mut power = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
-    power *= power.diagonal().element_sum().recip();
-    for _ in 0..6 {
-        power *= power;
-    }
-    power.col(power.diagonal().max_position()).normalize_or_zero()
 }

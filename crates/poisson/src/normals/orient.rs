@@ -5,10 +5,10 @@
 
 use glam::DVec3;
 use mvskit_geometry::{Cancelled, PositionSlice, Progress};
+use mvskit_spatial::Forest;
 use rayon::prelude::*;
 
 use super::{LINKS, Plane};
-use crate::forest::Forest;
 
 /// Links are ranked by their risk in this many steps.
 const RANKS: usize = 32;

@@ -1,7 +1,7 @@
 //! Which side of each normal the cameras are on, counting only those from which the point is not hidden.
 
 use glam::{DVec3, IVec2};
-use mvskit_geometry::{Camera, Cancelled, PositionSlice, Progress};
+use mvskit_geometry::{Camera, Cancelled, PositionSlice, Progress, upper_median};
 use rayon::prelude::*;
 
 use super::Plane;
@@ -21,8 +21,8 @@ pub fn votes(points: PositionSlice, planes: &[Plane], cameras: &[Camera], progre
     let stride = points.len().div_ceil(MAX_VOTERS);
     let voters: Vec<(DVec3, DVec3)> =
         (0..points.len()).step_by(stride).map(|index| (points.get(index), planes[index].normal.as_dvec3())).collect();
-    let spacings = planes.iter().step_by(stride).map(|plane| f64::from(plane.spacing)).collect();
-    let spacing = median(spacings).unwrap_or_default() * (stride as f64).sqrt();
+    let mut spacings: Vec<_> = planes.iter().step_by(stride).map(|plane| f64::from(plane.spacing)).collect();
+    let spacing = upper_median(&mut spacings).unwrap_or_default() * (stride as f64).sqrt();
 
     let nothing = || vec![0_i64; voters.len()];
     let sums = (cameras.par_iter())
@@ -42,11 +42,6 @@ pub fn votes(points: PositionSlice, planes: &[Plane], cameras: &[Camera], progre
     Ok(votes)
 }
 
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-}
-
 /// Draws the points into a depth buffer whose squares are as wide as the gaps between them.
 fn add_votes(camera: &Camera, voters: &[(DVec3, DVec3)], spacing: f64, sums: &mut [i64]) {
     let size = glam::dvec2(camera.intrinsics.size.width as f64, camera.intrinsics.size.height as f64);
@@ -54,7 +49,8 @@ fn add_votes(camera: &Camera, voters: &[(DVec3, DVec3)], spacing: f64, sums: &mu
         .map(|(voter, (point, _))| (voter, camera.project(*point)))
         .filter(|(_, (pixel, depth))| *depth > 0.0 && pixel.min_element() >= 0.0 && pixel.cmplt(size).all())
         .collect();
-    let Some(typical_depth) = median(in_view.iter().map(|(_, (_, depth))| *depth).collect()) else { return };
+    let mut depths: Vec<_> = in_view.iter().map(|(_, (_, depth))| *depth).collect();
+    let Some(typical_depth) = upper_median(&mut depths) else { return };
     let focal_px = camera.intrinsics.focal_px.abs().max_element();
     let square_px = (spacing * focal_px / typical_depth).max(size.max_element() / MAX_SQUARES);
     // With a margin of one square all round.

@@ -2,8 +2,8 @@
 
 use std::f32::consts::TAU;
 
-use glam::{Mat3A, Vec3A};
-use mvskit_geometry::{PositionSlice, Progress};
+use glam::Vec3A;
+use mvskit_geometry::{PlaneFit, PositionSlice, Progress, upper_median};
 use mvskit_spatial::{Neighbour, PointIndex};
 use rayon::prelude::*;
 
@@ -67,12 +67,12 @@ pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
     }
 
     // Stray points are far from their neighbours, but must not become large discs that hide the scene.
-    let typical =
-        median(&mut fits.iter().step_by(fits.len() / 4096 + 1).map(|fit| fit.disc.radius).collect::<Vec<_>>());
+    let mut radii: Vec<f32> = fits.iter().step_by(fits.len() / 4096 + 1).map(|fit| fit.disc.radius).collect();
+    let typical = upper_median(&mut radii).unwrap_or_default();
     let limited = |fit: &Fit| {
         let around: [Disc; NEIGHBOURS / 2 - 1] = std::array::from_fn(|at| fits[fit.around[2 * at + 1] as usize].disc);
         let is_on_surface = around.iter().chain([&fit.disc]).filter(|disc| disc.is_flat).count() >= 4;
-        let local = median(&mut around.map(|disc| disc.radius));
+        let local = upper_median(&mut around.map(|disc| disc.radius)).unwrap_or_default();
         Disc {
             radius: fit.disc.radius.min(MAX_RATIO * if is_on_surface { local } else { local.min(typical) }),
             ..fit.disc
@@ -137,10 +137,6 @@ fn distinct(points: PositionSlice) -> Result<Vec<u32>> {
     Ok(kept)
 }
 
-fn median(values: &mut [f32]) -> f32 {
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1 }
-}
-
 /// `found` begins with the point itself. `positions` gives each one's place in the index of all points.
 fn fit(found: &[Neighbour], positions: &[u32], headings: &Headings) -> Fit {
     let around = std::array::from_fn(|at| positions[found[(at + 1).min(found.len() - 1)].index]);
@@ -153,7 +149,7 @@ fn fit(found: &[Neighbour], positions: &[u32], headings: &Headings) -> Fit {
         *offset = ((neighbour.point - found[0].point) * reach.recip()).as_vec3a();
     }
     let offsets = &offsets[..found.len()];
-    let (normal, roughness) = plane(offsets);
+    let (normal, roughness) = plane(found);
     let is_flat = roughness < FLATNESS;
     let cell = if is_flat { cell_radius(&offsets[1..], normal, headings) } else { None };
     // Noise tilts the discs, which opens gaps between them.
@@ -164,18 +160,10 @@ fn fit(found: &[Neighbour], positions: &[u32], headings: &Headings) -> Fit {
 }
 
 /// The normal of the plane that fits best, and the spread across it over the least along it: 1 for a line.
-fn plane(offsets: &[Vec3A]) -> (Vec3A, f32) {
-    let mean = offsets.iter().sum::<Vec3A>() / offsets.len() as f32;
-    let outer = |offset: Vec3A| Mat3A::from_cols(offset * offset.x, offset * offset.y, offset * offset.z);
-    let scatter: Mat3A = offsets.iter().map(|&offset| outer(offset - mean)).sum();
-    // The adjugate has the same eigenvectors, and the normal's eigenvalue is its greatest.
-    let Mat3A { x_axis: x, y_axis: y, z_axis: z } = scatter;
-    let adjugate = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y));
-    let normal = (adjugate * (adjugate * adjugate.col(adjugate.diagonal().max_position()))).normalize_or_zero();
-    let (across, product) = (normal.dot(scatter * normal), normal.dot(adjugate * normal));
-    let half_sum = (scatter.diagonal().element_sum() - across) / 2.0;
-    let narrowest = half_sum - (half_sum * half_sum - product).max(0.0).sqrt();
-    (normal, if narrowest > 1e-3 * half_sum { (across.max(0.0) / narrowest).sqrt() } else { 1.0 })
+fn plane(found: &[Neighbour]) -> (Vec3A, f32) {
+    let Some(fit) = PlaneFit::through(found.iter().map(|neighbour| neighbour.point)) else { return (Vec3A::ZERO, 1.0) };
+    let [across, narrowest, widest] = fit.variances;
+    (fit.normal.as_vec3a(), if narrowest > 5e-4 * widest { (across / narrowest).sqrt() as f32 } else { 1.0 })
 }
 
 /// How far the point's Voronoi cell reaches within its plane. Where the cell is open, the surface ends.

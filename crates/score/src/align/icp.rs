@@ -1,7 +1,7 @@
 //! Iterative closest points.
 
 use glam::{DAffine3, DQuat, DVec3};
-use mvskit_geometry::Progress;
+use mvskit_geometry::{Progress, upper_median};
 use mvskit_spatial::PointIndex;
 use nalgebra::{SMatrix, SVector};
 use rayon::prelude::*;
@@ -46,7 +46,7 @@ pub fn icp(
             return Ok(Fit { target_from_source, residual: squared.sqrt(), pairs: pairs.len() });
         }
         let mut distances: Vec<f64> = pairs.iter().map(|(_, offset)| offset.length()).collect();
-        let median = *distances.select_nth_unstable_by(pairs.len() / 2, f64::total_cmp).1;
+        let median = upper_median(&mut distances).unwrap_or_default();
         let (step, movement) = best_step(&pairs, WEIGHT_WIDTH * median, with_scale);
         target_from_source = step * target_from_source;
         settled = movement <= 0.002 * median;

@@ -100,9 +100,7 @@ impl CullPreset {
     pub fn cull(self, surface: &mut Surface, views: &[Silhouette], progress: &dyn Progress) -> Result<Culled> {
         let sizes = |surface: &Surface| (surface.vertices.positions.len(), surface.triangles.len());
         let before = sizes(surface);
-        if let Some(&index) = surface.triangles.as_flattened().iter().find(|&&index| index as usize >= before.0) {
-            return Err(mvskit_spatial::Error::VertexIndex { index, vertices: before.0 }.into());
-        }
+        mvskit_spatial::check_triangles(&surface.triangles, before.0)?;
         if surface.is_mesh() {
             topology::weld(surface);
         } else if matches!(self, Self::Neuralwarp | Self::Neus | Self::Sparseneus) {

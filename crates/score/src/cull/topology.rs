@@ -1,6 +1,7 @@
 //! The mesh operations that the culling scripts get from trimesh.
 
 use mvskit_geometry::{PointCloud, Surface};
+use mvskit_spatial::Forest;
 use rayon::prelude::*;
 
 /// Keeps the vertices that `keep` marks, and the triangles that have all three.
@@ -53,19 +54,12 @@ pub fn components(triangles: &[[u32; 3]]) -> Vec<u32> {
     let mut edges: Vec<(u64, u32)> = triangles.par_iter().enumerate().flat_map_iter(edges_of).collect();
     edges.par_sort_unstable_by_key(|&(edge, _)| edge);
 
-    let mut parents: Vec<u32> = (0..triangles.len() as u32).collect();
-    let root = |parents: &mut [u32], mut triangle: u32| {
-        while parents[triangle as usize] != triangle {
-            parents[triangle as usize] = parents[parents[triangle as usize] as usize];
-            triangle = parents[triangle as usize];
-        }
-        triangle
-    };
+    let mut parts = Forest::new(triangles.len());
     for sharing in edges.chunk_by(|a, b| a.0 == b.0) {
         if let [(_, a), (_, b)] = *sharing {
-            let (a, b) = (root(&mut parents, a), root(&mut parents, b));
-            parents[a.max(b) as usize] = a.min(b);
+            let (a, b) = (parts.find(a as usize).0, parts.find(b as usize).0);
+            parts.join(a, b, false);
         }
     }
-    (0..triangles.len() as u32).map(|triangle| root(&mut parents, triangle)).collect()
+    (0..triangles.len()).map(|triangle| parts.find(triangle).0 as u32).collect()
 }

@@ -9,7 +9,7 @@ mod several;
 use fearless_simd::dispatch;
 use glam::DVec3;
 use mvskit_geometry::memory::zeroed_vec;
-use mvskit_geometry::{Bounds, Cancelled, PositionSlice, Positions, Progress, Silent, simd};
+use mvskit_geometry::{Bounds, Cancelled, PositionSlice, Positions, Progress, Silent, simd, upper_median};
 use rayon::prelude::*;
 
 use crate::lanes::{self, LANES};
@@ -50,9 +50,7 @@ impl Frame {
     fn fitting(points: PositionSlice) -> Self {
         let sample = points.spread_sample(128);
         let median = |value: &dyn Fn(&DVec3) -> f64| {
-            let mut values: Vec<f64> = sample.iter().map(value).collect();
-            values.sort_by(f64::total_cmp);
-            values.get(values.len() / 2).copied().unwrap_or_default()
+            upper_median(&mut sample.iter().map(value).collect::<Vec<_>>()).unwrap_or_default()
         };
         let origin = DVec3::from_array([0, 1, 2].map(|axis| median(&|point| point[axis])));
         let spread = median(&|point| (*point - origin).abs().max_element());

@@ -5,10 +5,11 @@
 use fearless_simd::{Select, Simd, f32x16, mask32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use glam::DVec3;
+use mvskit_geometry::simd::set_bits;
 use mvskit_geometry::{Bounds, PositionSlice};
 
 use super::{Node, PointIndex};
-use crate::lanes::{self, LANES, Points, RELATIVE_SLACK, gap_squared, set_bits};
+use crate::lanes::{self, LANES, Points, RELATIVE_SLACK, gap_squared};
 
 /// With this many queries or fewer left in a subtree, each goes alone.
 const MAX_ALONE: u32 = 2;

@@ -3,11 +3,11 @@
 use fearless_simd::{Simd, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use glam::DVec3;
-use mvskit_geometry::simd;
+use mvskit_geometry::simd::{self, set_bits};
 
 use super::search::nearest_lane;
 use super::{Neighbour, Node, PointIndex};
-use crate::lanes::{self, LANES, RELATIVE_SLACK, gap_squared, set_bits};
+use crate::lanes::{self, LANES, RELATIVE_SLACK, gap_squared};
 
 struct Search<'a> {
     exact: DVec3,

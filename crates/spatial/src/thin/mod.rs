@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use self::grid::Grid;
 pub use self::order::VisitOrder;
 use self::tile::{Tile, Verdict};
-use crate::{PointIndex, Result, check_count, check_spacing, lanes};
+use crate::{PointIndex, Result, check_count, check_spacing};
 
 /// Up to this many points, comparing all pairs beats setting up a grid.
 const FEW: usize = 256;
@@ -51,7 +51,7 @@ pub fn thin(positions: PositionSlice, radius: f64, order: VisitOrder, progress: 
     let mut ascending = kept;
     ascending.clear();
     for (word, &bits) in is_kept.iter().enumerate() {
-        ascending.extend(lanes::set_bits(bits).map(|bit| (word * 64 + bit) as u32));
+        ascending.extend(simd::set_bits(bits).map(|bit| (word * 64 + bit) as u32));
     }
     Ok(Thinned { kept: ascending, non_finite })
 }

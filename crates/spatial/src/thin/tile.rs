@@ -3,6 +3,7 @@
 use fearless_simd::{Simd, prelude::*};
 use fearless_simd_macros::simd;
 use mvskit_geometry::Coordinate;
+use mvskit_geometry::simd::set_bits;
 
 use super::Rule;
 use super::grid::{Grid, TILE_BITS};
@@ -176,7 +177,7 @@ impl<T: Coordinate> Tile<T> {
     #[cold]
     fn within_exactly(&self, radius: f64, slot: usize, block: usize, candidates: u16) -> u16 {
         let point = |slot: usize| T::widen(self.points[self.point_of_slot[slot] as usize]);
-        lanes::set_bits((candidates & !self.flags[block][DROPPED]).into())
+        set_bits((candidates & !self.flags[block][DROPPED]).into())
             .filter(|lane| point(slot).distance_squared(point(block * LANES + lane)) <= radius * radius)
             .fold(0, |within, lane| within | 1 << lane)
     }

@@ -1,5 +1,6 @@
-//! Disjoint sets whose members each know whether they are flipped against their set's root.
+//! The connected parts of a mesh or a graph.
 
+/// Disjoint sets whose members each know whether they are flipped against their set's root, its lowest member.
 pub struct Forest {
     /// Twice the parent's index, plus 1 if flipped against the parent.
     links: Vec<u32>,
