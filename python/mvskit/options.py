@@ -177,6 +177,7 @@ class Reconstruct(Open, total=False):
     preset: str
     scale: float
     device: str
+    gpu: int
     mesh: bool
     shard: tuple[int, int]
 

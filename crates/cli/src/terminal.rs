@@ -96,6 +96,13 @@ impl Terminal {
         self.note(format_args!("error: {error}"));
     }
 
+    /// A line of progress that stays. `--quiet` hides it.
+    pub fn inform(&self, line: &str) {
+        if !self.bar.is_hidden() || self.last_logged.is_some() {
+            self.note(format_args!("{line}"));
+        }
+    }
+
     fn note(&self, line: std::fmt::Arguments) {
         let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "{line}"));
     }

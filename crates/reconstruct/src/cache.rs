@@ -19,6 +19,11 @@ impl<T: Send + Sync> Cache<T> {
         Self { capacity: budget_bytes / bytes_each.max(1), entries: Vec::new() }
     }
 
+    /// How many views fit in the budget.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     /// The values of the distinct `views`, in order. Missing ones are loaded in parallel.
     pub fn get(&mut self, views: &[usize], load: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<Arc<T>>> {
         let held: Vec<_> = self.entries.extract_if(.., |(view, _)| views.contains(view)).collect();

@@ -45,6 +45,17 @@ pub enum Error {
     /// Fusion rejected every pixel.
     #[error("no point survived fusion: {0}. {advice}", advice = .0.advice())]
     NothingFused(Tally),
+    /// There is no such graphics card, or it cannot be used. The text gives the cause and the fix.
+    #[error("{0}")]
+    NoGpu(String),
+    /// The graphics card failed.
+    #[error("{adapter} failed: {cause}. Finished depth maps are kept: run the command again, or add --device cpu")]
+    GpuFailed {
+        /// The card's name.
+        adapter: String,
+        /// What it, or its driver, did.
+        cause: String,
+    },
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

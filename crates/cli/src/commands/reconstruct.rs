@@ -22,9 +22,12 @@ pub struct Arguments {
     /// Shrink the images by this factor first; 0.5 takes about a quarter of the time
     #[arg(long, value_name = "FACTOR", default_value_t = ReconstructOptions::default().scale)]
     scale: f64,
-    /// Where matching runs
+    /// Where matching runs; auto takes a hardware GPU if there is one that works
     #[arg(long, default_value = "auto", value_parser = by_name::<Device>(["auto", "cpu", "gpu"]))]
     device: Device,
+    /// Which of several GPUs, from 0; implies --device gpu
+    #[arg(long, value_name = "N")]
+    gpu: Option<usize>,
     /// Also write mesh.ply, as `mvskit mesh cloud.ply --auto-trim` would
     #[arg(long)]
     mesh: bool,
@@ -37,18 +40,31 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        let Self { scene, output, preset, scale, device, mesh, shard, open } = self;
-        let options = ReconstructOptions { open: open.options(), scale, preset, device, mesh };
+        let Self { scene, output, preset, scale, device, gpu, mesh, shard, open } = self;
+        let options = ReconstructOptions { open: open.options(), scale, preset, device, gpu, mesh };
         let Some(shard) = shard else {
-            return terminal.report(&reconstruct(&scene, &output, &options, terminal)?, text);
+            let report = reconstruct(&scene, &output, &options, terminal)?;
+            tell_device(&report, terminal);
+            return terminal.report(&report, text);
         };
         let done = reconstruct_shard(&scene, &output, shard, &options, terminal)?;
+        done.scenes.iter().for_each(|report| tell_device(report, terminal));
         terminal.report(&done, |done| {
             done.scenes.iter().map(text).collect::<String>()
                 + &format!("\nReconstructed {} of this shard's scenes.", done.scenes.len())
         })?;
         anyhow::ensure!(done.failures.is_empty(), "{}", done.failures.join("\n"));
         Ok(())
+    }
+}
+
+fn tell_device(report: &ReconstructReport, terminal: &Terminal) {
+    let card = report.adapter.as_ref().map_or_else(String::new, ToString::to_string);
+    for (device, name) in [(Device::Gpu, card.as_str()), (Device::Cpu, "the CPU")] {
+        let count = report.views.iter().filter(|view| view.device == Some(device)).count();
+        if count > 0 {
+            terminal.inform(&format!("Matched {count} of {} views on {name}", report.views.len()));
+        }
     }
 }
 

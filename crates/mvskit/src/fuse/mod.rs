@@ -128,6 +128,7 @@ pub(crate) fn on_input(path: &Path) -> impl Fn(mvskit_reconstruct::Error) -> Err
         mvskit_reconstruct::Error::Cancelled(cancelled)
         | mvskit_reconstruct::Error::Scene(mvskit_scene::Error::Cancelled(cancelled)) => cancelled.into(),
         mvskit_reconstruct::Error::Scene(error) => error.into(),
+        error @ (mvskit_reconstruct::Error::NoGpu(_) | mvskit_reconstruct::Error::GpuFailed { .. }) => error.into(),
         other => Error::on(path)(other),
     }
 }

@@ -25,6 +25,9 @@ use crate::fuse::maps::MapFiles;
 /// Holds the lock, the receipts and the drafts.
 const STATE: &str = ".resume";
 const MESH_RECEIPT: &str = "mesh";
+/// The last release that changed what the matcher makes of its inputs, or the form of its drafts. Raise it only then:
+/// it discards every user's finished maps. The device is no part of the key, as the kernels share one model.
+const MAPS_VERSION: &str = "0.1.0";
 
 /// What the maps were made from. Its presence marks the folder as ours.
 #[derive(Serialize)]
@@ -62,11 +65,7 @@ impl Folder {
                 Ok(ViewDigest { id: view.id, digest: format!("{digest:016x}") })
             })
             .collect();
-        let manifest = Manifest {
-            version: env!("CARGO_PKG_VERSION"),
-            matching,
-            views: digests.into_iter().collect::<Result<_>>()?,
-        };
+        let manifest = Manifest { version: MAPS_VERSION, matching, views: digests.into_iter().collect::<Result<_>>()? };
         let manifest = serde_json::to_vec_pretty(&manifest).expect("the manifest is plain data");
         let (key, _lock) = (xxh3_64(&manifest), lock(root)?);
         let mut folder = Self { files, manifest, key, reused: HashSet::new(), is_claimed: Mutex::new(false), _lock };

@@ -9,7 +9,8 @@ use std::time::Instant;
 use mvskit_io::format::ply;
 use mvskit_io::layout::{self, OpenOptions};
 use mvskit_reconstruct::fusion::{self, Consensus, Grid, Rule, Tally};
-use mvskit_reconstruct::patchmatch::{self, Settings};
+use mvskit_reconstruct::patchmatch::{self, Processor, Settings};
+pub use mvskit_reconstruct::patchmatch::{Adapter, Device};
 use serde::{Deserialize, Serialize};
 
 use self::folder::Folder;
@@ -23,19 +24,6 @@ pub(crate) const MANIFEST: &str = "reconstruct.json";
 const CLOUD: &str = "cloud.ply";
 const MESH: &str = "mesh.ply";
 
-/// Where matching runs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Device {
-    /// The fastest that this build has.
-    #[default]
-    Auto,
-    /// All cores of the processor.
-    Cpu,
-    /// A graphics card. No build has a kernel for one yet, so this is an error.
-    Gpu,
-}
-
 /// How to reconstruct.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -48,6 +36,8 @@ pub struct ReconstructOptions {
     pub preset: Preset,
     /// Where matching runs.
     pub device: Device,
+    /// Which of several graphics cards, by its [`Adapter::index`]. It implies [`Device::Gpu`].
+    pub gpu: Option<usize>,
     /// Also mesh the cloud, trimmed to where it has points.
     pub mesh: bool,
 }
@@ -59,6 +49,7 @@ impl Default for ReconstructOptions {
             scale: 1.0,
             preset: Preset::default(),
             device: Device::default(),
+            gpu: None,
             mesh: false,
         }
     }
@@ -75,8 +66,10 @@ pub struct ReconstructReport {
     pub preset: Preset,
     /// As in the options.
     pub scale: f64,
-    /// Where matching ran.
+    /// Where matching ran: the GPU if it made any of the maps, and otherwise the CPU.
     pub device: Device,
+    /// The graphics card that was taken, even if it failed later.
+    pub adapter: Option<Adapter>,
     /// The preset's settings for matching.
     pub matching: Settings,
     /// Its thresholds for fusion.
@@ -102,15 +95,23 @@ pub struct MatchedView {
     pub depth_range: Option<[f64; 2]>,
     /// Whether an earlier run had finished it.
     pub reused: bool,
+    /// Where this run made its maps, if it did.
+    pub device: Option<Device>,
 }
 
 /// Wall times, files included.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct ReconstructSeconds {
     /// Until the last depth map.
     pub matching: f64,
-    /// From there to the cloud.
+    /// The part of that for choosing source views, and meanwhile starting the graphics card.
+    pub sources: f64,
+    /// The parts for each stage of matching, coarsest first.
+    pub stages: Vec<f64>,
+    /// From the last depth map to the cloud's file.
     pub fusion: f64,
+    /// The part of that for writing the file.
+    pub writing: f64,
     /// Everything.
     pub total: f64,
 }
@@ -123,10 +124,13 @@ pub fn reconstruct(
     progress: &dyn Progress,
 ) -> Result<ReconstructReport> {
     let start = Instant::now();
-    let &ReconstructOptions { scale, preset, device, .. } = options;
-    if device == Device::Gpu {
-        return Err(Error::Options("this build has no GPU kernel. Use --device cpu".into()));
-    }
+    let &ReconstructOptions { scale, preset, device, gpu, .. } = options;
+    let processor = match (device, gpu) {
+        (Device::Auto, None) => Processor::Auto,
+        (Device::Cpu, None) => Processor::Cpu,
+        (Device::Cpu, Some(_)) => return Err(Error::Options("--gpu contradicts --device cpu. Leave out one".into())),
+        (_, index) => Processor::Gpu(index),
+    };
     if !(scale > 0.0 && scale <= 1.0) {
         return Err(Error::Options(format!("--scale is {scale}. Give a number above 0 and at most 1")));
     }
@@ -134,16 +138,16 @@ pub fn reconstruct(
     let scene = opened.scene.scaled(scale)?;
     let (matching, rule) = (preset.matching(), preset.fusion());
     let folder = Folder::open(output, &scene, matching)?;
-    let neighbourhoods =
-        patchmatch::estimate_depth_maps(&scene, &matching, &folder, progress).map_err(on_input(&opened.folder))?;
+    let matched = patchmatch::estimate_depth_maps(&scene, &matching, processor, &folder, progress)
+        .map_err(on_input(&opened.folder))?;
     folder.discard_all_drafts();
     let matching_s = start.elapsed().as_secs_f64();
 
     let (cloud, pixels) = fusion::fuse(&scene, &folder.files, Grid::Frame, &Rule::Consensus(rule), progress)
         .map_err(on_input(&opened.folder))?;
-    let cloud_path = output.join(CLOUD);
+    let (cloud_path, fused) = (output.join(CLOUD), Instant::now());
     ply::write_cloud(&cloud_path, &cloud)?;
-    let fusion_s = start.elapsed().as_secs_f64() - matching_s;
+    let (fusion_s, writing) = (start.elapsed().as_secs_f64() - matching_s, fused.elapsed().as_secs_f64());
     let meshing = mvskit_poisson::Settings { auto_trim: true, ..Default::default() };
     let mesh = options
         .mesh
@@ -152,23 +156,33 @@ pub fn reconstruct(
     mesh.iter().try_for_each(|_| folder.claim_mesh())?;
     let total = start.elapsed().as_secs_f64();
 
-    let views = scene.views().iter().zip(neighbourhoods).map(|(view, found)| MatchedView {
+    let views = scene.views().iter().zip(&matched.neighbourhoods).zip(&matched.devices);
+    let views = views.map(|((view, found), &device)| MatchedView {
         id: view.id,
         sources: found.sources.iter().take(matching.sources).map(|source| scene.views()[source.index].id).collect(),
         depth_range: found.depth_range.map(|range| [range.near, range.far]),
         reused: folder.reused.contains(&view.id),
+        device,
     });
     Ok(ReconstructReport {
         cloud: cloud_path,
         points: pixels.kept,
         preset,
         scale,
-        device: Device::Cpu,
+        device: if matched.devices.contains(&Some(Device::Gpu)) { Device::Gpu } else { Device::Cpu },
+        adapter: matched.adapter,
         matching,
         fusion: rule,
         views: views.collect(),
         pixels,
         mesh,
-        seconds: ReconstructSeconds { matching: matching_s, fusion: fusion_s, total },
+        seconds: ReconstructSeconds {
+            matching: matching_s,
+            sources: matched.start_s,
+            stages: matched.stages_s,
+            fusion: fusion_s,
+            writing,
+            total,
+        },
     })
 }

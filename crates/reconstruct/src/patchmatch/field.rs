@@ -1,7 +1,10 @@
 //! Per-pixel values, laid out so that sixteen neighbours are one load.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use mvskit_geometry::Size;
+use mvskit_geometry::memory::zeroed_vec;
 use rayon::prelude::*;
 
 use crate::lanes::{Floats, LANES};
@@ -13,7 +16,8 @@ pub(super) const MARGIN: usize = 32;
 ///
 /// Disparity is inverse depth, scaled so that a step of 1 moves the match by about a pixel in a typical
 /// source view. It is linear in the pixel's coordinates on any plane, and 0 where there is no estimate.
-pub(super) type Field = Rows<6>;
+pub(super) type Field = Rows<FIELD_CHANNELS>;
+pub(super) const FIELD_CHANNELS: usize = 6;
 pub(super) const DISPARITY: usize = 0;
 pub(super) const SLOPE_X: usize = 1;
 pub(super) const SLOPE_Y: usize = 2;
@@ -34,7 +38,7 @@ pub(super) struct Rows<const CHANNELS: usize> {
 
 impl<const CHANNELS: usize> Rows<CHANNELS> {
     pub fn zeroed(size: Size) -> Self {
-        Self { size, values: vec![0.0; Self::value_count(size)] }
+        Self { size, values: zeroed_vec(Self::value_count(size)) }
     }
 
     pub fn from_fn(size: Size, pixel: impl Fn(usize, usize) -> [f32; CHANNELS] + Sync) -> Self {
@@ -52,7 +56,7 @@ impl<const CHANNELS: usize> Rows<CHANNELS> {
         rows
     }
 
-    /// The inverse of [`Self::values`], or `None` if their number is wrong for `size`.
+    /// The inverse of [`Self::into_values`], or `None` if their number is wrong for `size`.
     pub fn from_values(size: Size, values: Vec<f32>) -> Option<Self> {
         (values.len() == Self::value_count(size)).then_some(Self { size, values })
     }
@@ -61,8 +65,30 @@ impl<const CHANNELS: usize> Rows<CHANNELS> {
         (size.height + 1) * CHANNELS * stride(size)
     }
 
-    pub fn values(&self) -> &[f32] {
-        &self.values
+    pub fn into_values(self) -> Vec<f32> {
+        self.values
+    }
+
+    /// The values from one channel of a row to the next.
+    pub fn stride(&self) -> usize {
+        stride(self.size)
+    }
+
+    /// One channel of row `y`, without its margins.
+    pub fn channel(&self, y: usize, channel: usize) -> &[f32] {
+        &self.values[(y * CHANNELS + channel) * self.stride() + MARGIN..][..self.size.width]
+    }
+
+    /// The values of whole rows, as they are stored.
+    #[cfg(feature = "gpu")]
+    pub fn values_of(&self, rows: Range<usize>) -> &[f32] {
+        &self.values[rows.start * CHANNELS * self.stride()..rows.end * CHANNELS * self.stride()]
+    }
+
+    #[cfg(feature = "gpu")]
+    pub fn values_of_mut(&mut self, rows: Range<usize>) -> &mut [f32] {
+        let row_length = CHANNELS * self.stride();
+        &mut self.values[rows.start * row_length..rows.end * row_length]
     }
 
     pub fn size(&self) -> Size {
@@ -105,7 +131,7 @@ pub(super) struct Band<'a> {
 }
 
 impl Band<'_> {
-    pub fn rows(&self) -> std::ops::Range<usize> {
+    pub fn rows(&self) -> Range<usize> {
         self.top..self.top + self.values.len() / self.row_length
     }
 

@@ -1,12 +1,16 @@
 //! Between the scene's cameras and depths, and the kernel's unitless disparities.
 
+use std::sync::LazyLock;
+
+use bytemuck::Pod;
 use glam::{Vec2, Vec3};
+use mvskit_geometry::memory::zeroed_vec;
 use mvskit_geometry::{Camera, Image, Size};
 use mvskit_scene::neighbours::{Source, pixel_transfer};
 use mvskit_scene::{DepthRange, View};
 
 use super::background::distance;
-use super::field::{DISPARITY, Field};
+use super::field::{COST, DISPARITY, Field, SLOPE_X, SLOPE_Y, VARIANCE};
 use super::problem::{Problem, SourceView};
 use super::pyramid::{Picture, camera_at};
 use crate::DepthMaps;
@@ -16,9 +20,12 @@ const RANGE_MARGIN: f64 = 0.25;
 /// A disparity with this variance has half the confidence of an exact one.
 const HALF_CONFIDENCE_VARIANCE: f32 = 0.25;
 
+pub(super) static NO_DISPARITY: LazyLock<Image<f32>> = LazyLock::new(|| Image::filled(Size::new(1, 1), 0.0));
+
 /// One view at one scale.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
+    index: usize,
     pub level: usize,
     pub camera: Camera,
     /// Disparity is this over depth.
@@ -30,7 +37,7 @@ impl Frame {
         let camera = camera_at(&views[index].camera, level);
         let baselines = sources.iter().map(|source| baseline(&camera, &views[source.index].camera));
         let typical = baselines.sum::<f64>() / sources.len().max(1) as f64;
-        Self { level, camera, disparity_times_depth: camera.intrinsics.focal_px.x * typical }
+        Self { index, level, camera, disparity_times_depth: camera.intrinsics.focal_px.x * typical }
     }
 
     pub fn problem<'a>(
@@ -38,7 +45,8 @@ impl Frame {
         reference: &'a Picture,
         sources: Vec<SourceView<'a>>,
         range: DepthRange,
-        seed: u32,
+        view_id: u32,
+        stage: usize,
     ) -> Problem<'a> {
         let (least, most) = (self.disparity_times_depth / range.far, self.disparity_times_depth / range.near);
         let margin = RANGE_MARGIN * (most - least);
@@ -48,7 +56,8 @@ impl Frame {
             min_disparity: (least - margin).max(least / 2.0) as f32,
             max_disparity: (most + margin) as f32,
             focal_px: self.camera.intrinsics.focal_px.x as f32,
-            seed,
+            seed: view_id.wrapping_mul(64).wrapping_add(stage as u32),
+            stage,
         }
     }
 
@@ -57,24 +66,25 @@ impl Frame {
         &self,
         source: &Self,
         picture: &'a Picture,
-        earlier: Option<(Self, Image<f32>)>,
+        earlier: Option<&'a (Self, Image<f32>)>,
     ) -> SourceView<'a> {
         let (at_infinity, epipole) = pixel_transfer(&self.camera, &source.camera);
         let px_times_depth = source.camera.intrinsics.focal_px.x * baseline(&self.camera, &source.camera);
-        let (earlier_disparity, earlier_scale) = match earlier {
-            Some((frame, mut disparity)) => {
+        let (earlier_disparity, earlier_factor, earlier_scale) = match earlier {
+            Some((frame, disparity)) => {
                 let ours_per_theirs = (self.disparity_times_depth / frame.disparity_times_depth) as f32;
-                disparity.pixels_mut().iter_mut().for_each(|value| *value *= ours_per_theirs);
-                (disparity, 2f32.powi(source.level as i32 - frame.level as i32))
+                (disparity, ours_per_theirs, 2f32.powi(source.level as i32 - frame.level as i32))
             }
-            None => (Image::filled(Size::new(1, 1), 0.0), 0.0),
+            None => (&*NO_DISPARITY, 0.0, 0.0),
         };
         SourceView {
+            index: source.index,
             grey: &picture.channels[0],
             at_infinity: at_infinity.as_mat3(),
             epipole: (epipole / self.disparity_times_depth).as_vec3(),
             px_per_disparity: (px_times_depth / self.disparity_times_depth) as f32,
             earlier_disparity,
+            earlier_factor,
             earlier_scale,
         }
     }
@@ -82,29 +92,45 @@ impl Frame {
     pub fn depth_maps(&self, field: &Field) -> DepthMaps {
         let size = field.size();
         let normal_from_plane = self.camera.intrinsics.matrix().transpose().as_mat3();
-        let depth = disparities(field).map(|&disparity| {
-            if disparity > 0.0 { (self.disparity_times_depth / f64::from(disparity)) as f32 } else { 0.0 }
+        let depth = map_rows(size, |y, row| {
+            for (depth, &disparity) in row.iter_mut().zip(field.channel(y, DISPARITY)) {
+                *depth = if disparity > 0.0 { (self.disparity_times_depth / f64::from(disparity)) as f32 } else { 0.0 };
+            }
         });
-        let confidence = Image::from_fn(size, |x, y| {
-            let [disparity, _, _, cost, variance, _] = field.pixel(x, y);
-            let confidence = (1.0 - cost) / (1.0 + variance / HALF_CONFIDENCE_VARIANCE);
-            if disparity > 0.0 { confidence.clamp(0.0, 1.0) } else { 0.0 }
+        let confidence = map_rows(size, |y, row| {
+            let [disparity, cost, variance] = [DISPARITY, COST, VARIANCE].map(|channel| field.channel(y, channel));
+            for (((confidence, &disparity), cost), variance) in row.iter_mut().zip(disparity).zip(cost).zip(variance) {
+                let unbounded = (1.0 - cost) / (1.0 + variance / HALF_CONFIDENCE_VARIANCE);
+                *confidence = if disparity > 0.0 { unbounded.clamp(0.0, 1.0) } else { 0.0 };
+            }
         });
-        let normal_in_cam = Image::from_fn(size, |x, y| {
-            let [disparity, slope_x, slope_y, ..] = field.pixel(x, y);
-            let plane = Vec3::new(slope_x, slope_y, disparity - slope_x * x as f32 - slope_y * y as f32);
-            if disparity > 0.0 { (normal_from_plane * -plane).normalize_or_zero().to_array() } else { [0.0; 3] }
+        let normal_in_cam = map_rows(size, |y, row| {
+            let [disparity, slope_x, slope_y] = [DISPARITY, SLOPE_X, SLOPE_Y].map(|channel| field.channel(y, channel));
+            let planes = (0..).zip(disparity).zip(slope_x.iter().zip(slope_y));
+            for (normal, ((x, &disparity), (&slope_x, &slope_y))) in row.iter_mut().zip(planes) {
+                if disparity > 0.0 {
+                    let plane = Vec3::new(slope_x, slope_y, disparity - slope_x * x as f32 - slope_y * y as f32);
+                    *normal = (normal_from_plane * -plane).normalize_or_zero().to_array();
+                }
+            }
         });
         DepthMaps { depth, confidence, normal_in_cam }
     }
+}
+
+/// An image whose rows are zero until `fill` is given them.
+fn map_rows<P: Pod>(size: Size, fill: impl Fn(usize, &mut [P])) -> Image<P> {
+    let mut pixels = zeroed_vec(size.area());
+    pixels.chunks_exact_mut(size.width.max(1)).enumerate().for_each(|(y, row)| fill(y, row));
+    Image::from_pixels(size, pixels).expect("there is one pixel for each")
 }
 
 fn baseline(one: &Camera, other: &Camera) -> f64 {
     one.centre_in_world().distance(other.centre_in_world())
 }
 
-pub(super) fn disparities(field: &Field) -> Image<f32> {
-    Image::from_fn(field.size(), |x, y| field.pixel(x, y)[DISPARITY])
+pub(super) fn disparities(field: &Field) -> Vec<f32> {
+    (0..field.size().height).map(|y| field.channel(y, DISPARITY)).collect::<Vec<_>>().concat()
 }
 
 /// The field of `fine`, in which each pixel continues the plane of the most alike of its four nearest in `coarse`.

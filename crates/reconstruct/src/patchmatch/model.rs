@@ -7,9 +7,14 @@ pub(super) const SAMPLES: usize = 32;
 
 /// The window: a disc 7 pixels across. Its three spare samples repeat the centre.
 pub(super) fn window_offsets() -> [[i16; 2]; SAMPLES] {
-    let mut disc = (-3..=3).flat_map(|y| (-3..=3).map(move |x| [x, y])).filter(|[x, y]| x * x + y * y <= 9);
+    let radius = WINDOW_RADIUS_PX as i16;
+    let square = (-radius..=radius).flat_map(|y| (-radius..=radius).map(move |x| [x, y]));
+    let mut disc = square.filter(|[x, y]| x * x + y * y <= radius * radius);
     std::array::from_fn(|_| disc.next().unwrap_or_default())
 }
+
+/// How far the window reaches from its centre.
+pub(super) const WINDOW_RADIUS_PX: usize = 3;
 
 /// A sample's weight falls to nothing at this difference in colour from the window's centre,
 pub(super) const COLOUR_REACH: f32 = 8.0;
@@ -19,6 +24,8 @@ pub(super) const REACH_PER_CONTRAST: f32 = 3.0;
 pub(super) const MAX_CONTRAST: f32 = 16.0;
 /// The share of the reach that each squared pixel of distance from the centre uses up.
 pub(super) const REACH_PER_SQUARED_PX: f32 = 0.03;
+/// The least likeness of a sample. Its weight is the fourth power.
+pub(super) const MIN_LIKENESS: f32 = 0.05;
 /// Added to variances and covariance, so that rounding on a blank surface does not decide.
 pub(super) const NOISE_VARIANCE: f32 = 0.2;
 
@@ -26,6 +33,14 @@ pub(super) const NOISE_VARIANCE: f32 = 0.2;
 pub(super) const MAX_SLANT: f32 = 14.0;
 /// The least and the most that a warp may multiply a window's area by. Past them, one view sees it edge-on.
 pub(super) const AREA_CHANGE: [f32; 2] = [1.0 / 16.0, 8.0];
+/// A window may hang over its source's edge by less than this. The edge's pixels are repeated there.
+pub(super) const BORDER_PX: usize = 12;
+/// However far the edge is, it counts as no further than this, which bounds the size of a warped window.
+pub(super) const MAX_ROOM_PX: f32 = 64.0;
+/// Added to a warped window's radius, for rounding.
+pub(super) const RADIUS_SLACK_PX: f32 = 0.05;
+/// The cost in a source that does not show the window.
+pub(super) const UNSEEN_COST: f32 = 2.0;
 
 /// A plane's cost is the mean over this many of its best views, so that occlusions do not count.
 pub(super) const BEST_VIEWS: usize = 3;
@@ -37,13 +52,40 @@ pub(super) const INCONSISTENCY_REACH_PX: f32 = 3.0;
 /// The most that not meeting the neighbouring planes costs, and the distance at which it does.
 pub(super) const ROUGHNESS_COST: f32 = 0.07;
 pub(super) const ROUGHNESS_REACH_PX: f32 = 1.5;
-/// Neighbours that differ this much in colour are probably another surface, and count for a tenth.
+/// Neighbours that differ this much in colour are probably another surface, and keep only the least weight.
 pub(super) const ROUGHNESS_COLOUR_REACH: f32 = 60.0;
+pub(super) const MIN_ROUGHNESS_WEIGHT: f32 = 0.1;
 
+/// Each region offers the plane of its cheapest pixel. Offsets are (right, ahead); rows behind are already new.
+pub(super) const REGIONS: [&[(isize, isize)]; 7] = [
+    &[(0, -1), (-1, -1), (1, -1)],
+    &[(-2, 0), (-3, -1), (-4, 1)],
+    &[(2, 0), (3, -1), (4, 1)],
+    &[(0, 2), (-1, 3), (1, 4), (0, 7), (0, 12)],
+    &[(0, -4), (-4, -5), (4, -5), (0, -10)],
+    &[(-7, -1), (-12, -1), (-20, -1)],
+    &[(7, -1), (12, -1), (20, -1)],
+];
+/// The neighbours that a plane should meet.
+pub(super) const SMOOTHNESS_TAPS: [(isize, isize); 8] =
+    [(-2, 0), (2, 0), (0, -2), (0, 2), (-4, -4), (4, -4), (-4, 4), (4, 4)];
+/// Random changes to a plane: the most that it is shifted, and the scale of the change in its slant's tangent.
+pub(super) const PERTURBATIONS: [(f32, f32); 3] = [(4.0, 0.0), (0.0, 1.0), (0.5, 0.25)];
+
+/// A random slope is u / (this - u²), which is roughly the tangent of a uniform angle: mostly under 1, but steep
+/// often enough to find walls seen edge-on.
+pub(super) const TANGENT_POLE: f32 = 1.15;
+
+/// Two planes differ by the gap between them at the pixel, plus what their slopes add over this distance.
+pub(super) const TILT_LEVER_PX: f32 = 2.0;
 /// A neighbour's plane is only tried if it differs by this much; a measurement closes smaller gaps.
 pub(super) const MIN_CHANGE_PX: f32 = 0.6;
 /// Pixels that cost more than this also try random planes.
 pub(super) const POOR_COST: f32 = 0.25;
+/// How many they try.
+pub(super) const fn random_planes(exhaustive: bool) -> usize {
+    if exhaustive { 2 } else { 1 }
+}
 /// Pixels that cost less than this try no random changes at all.
 pub(super) const CONVERGED_COST: f32 = 0.03;
 /// A plane is given up once its views so far have cost this much more than the best plane's share.
@@ -51,17 +93,29 @@ pub(super) const GIVE_UP_MARGIN: f32 = 0.2;
 
 /// The most views that a measurement probes.
 pub(super) const PROBED_VIEWS: usize = 5;
-/// A view is probed if it costs less than twice the best one, plus this.
+/// A view is probed if it costs less than this many times the best one, plus the margin.
+pub(super) const PROBED_COST_RATIO: f32 = 2.0;
 pub(super) const PROBED_COST_MARGIN: f32 = 0.2;
 /// How far the probes lie from the match, in the source's pixels.
 pub(super) const PROBE_PX: f32 = 0.5;
+/// The least curvature for a difference between the probes. On a slope with no bottom in reach, it limits the step
+/// to twice the probes' distance.
+pub(super) const MIN_CURVATURE_SHARE: f32 = 0.25;
+/// The most that a measurement moves a plane.
+pub(super) const MAX_MOVE_PX: f32 = 1.0;
 /// No view is trusted more than one of this cost.
 pub(super) const MIN_PROBED_COST: f32 = 0.007;
 /// A disparity's variance is this times the cost, over the cost's curvature.
 pub(super) const VARIANCE_SCALE: f32 = 0.2;
 /// The variance of a disparity that the images say nothing about.
 pub(super) const MAX_VARIANCE: f32 = 4.0;
+/// No disparity counts as more exact than this.
+pub(super) const MIN_VARIANCE: f32 = 1e-6;
 
+/// A plane is fitted to this many pixels on each side.
+pub(super) const FIT_RADIUS: usize = 2;
+/// This share of a fit's weight holds the slopes, so that a lone row of pixels keeps its own.
+pub(super) const FIT_RIDGE: f32 = 0.1;
 /// How far a surface is expected to bend away from its plane, for each squared pixel of distance.
 pub(super) const BENDING_PX: f32 = 0.03;
 /// How wrong a plane's slope is expected to be before it is fitted.

@@ -3,6 +3,7 @@
 use glam::{Mat3, Vec3};
 use mvskit_geometry::Image;
 
+use super::model;
 use super::pyramid::Picture;
 
 /// A source's number takes four bits.
@@ -18,19 +19,48 @@ pub(super) struct Problem<'a> {
     /// The reference's focal length, which relates a plane's slope to its slant.
     pub focal_px: f32,
     pub seed: u32,
+    pub stage: usize,
+}
+
+impl Problem<'_> {
+    /// [`model::BEST_VIEWS`], or fewer if there are few sources.
+    pub fn best_views(&self) -> usize {
+        model::BEST_VIEWS.min(self.sources.len().div_ceil(2))
+    }
+
+    pub fn has_earlier(&self) -> bool {
+        self.sources.iter().any(|source| source.earlier_scale > 0.0)
+    }
+
+    /// How far planes may grow.
+    #[inline(always)]
+    pub fn plausible_disparities(&self) -> [f32; 2] {
+        [self.min_disparity / 16.0, self.max_disparity * 4.0]
+    }
 }
 
 /// Reference pixel p = (x, y, 1) with disparity d lands on the homogeneous pixel h = `at_infinity * p + epipole * d`.
 pub(super) struct SourceView<'a> {
+    /// The view's place in its scene. With an image's size, and the stage, it lets a kernel keep the images.
+    pub index: usize,
     pub grey: &'a Image<u8>,
     pub at_infinity: Mat3,
     pub epipole: Vec3,
     /// About how far the match moves for a disparity step of 1.
     pub px_per_disparity: f32,
-    /// The source's own result from the stage before, which is d / h.z where it agrees. It may be one zero.
-    pub earlier_disparity: Image<f32>,
+    /// The source's own result from the stage before. It may be one zero.
+    pub earlier_disparity: &'a Image<f32>,
+    /// Times this, that result is d / h.z where it agrees.
+    pub earlier_factor: f32,
     /// Pixels of `earlier_disparity` for each pixel of `grey`.
     pub earlier_scale: f32,
+}
+
+impl SourceView<'_> {
+    /// The least area of a warped pixel, which allows for a source of lower resolution.
+    pub fn min_area(&self) -> f32 {
+        self.at_infinity.determinant().min(1.0) * model::AREA_CHANGE[0]
+    }
 }
 
 /// One pass over all pixels.

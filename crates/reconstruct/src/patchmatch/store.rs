@@ -1,11 +1,12 @@
 //! Where results are kept between stages, and between runs.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use mvskit_geometry::Image;
 use mvskit_scene::{Result, View};
 
+use super::lock;
 use crate::DepthMaps;
 use crate::fusion::MapSource;
 
@@ -56,10 +57,6 @@ pub trait Store: Sync {
 pub struct MemoryStore {
     drafts: Mutex<HashMap<Draft, Vec<f32>>>,
     finished: Mutex<HashMap<u32, DepthMaps>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl MemoryStore {

@@ -1,7 +1,7 @@
 use glam::{DVec3, Vec3};
 use mvskit_geometry::{PointCloud, Silent, Size};
 use mvskit_reconstruct::fusion::{Consensus, Grid, Rule, fuse};
-use mvskit_reconstruct::patchmatch::{MemoryStore, Settings, estimate_depth_maps};
+use mvskit_reconstruct::patchmatch::{MemoryStore, Processor, Settings, estimate_depth_maps};
 use mvskit_reconstruct::{Error, Result};
 use mvskit_scene::Scene;
 
@@ -9,7 +9,7 @@ use crate::stage::{CROSS_MM, PLAIN, SIZE, Stage, percentile, sorted};
 
 fn reconstruct(scene: &Scene) -> Result<(MemoryStore, PointCloud)> {
     let store = MemoryStore::default();
-    estimate_depth_maps(scene, &Settings::default(), &store, &Silent)?;
+    estimate_depth_maps(scene, &Settings::default(), Processor::Cpu, &store, &Silent)?;
     let (cloud, _) = fuse(scene, &store, Grid::Frame, &Rule::Consensus(Consensus::default()), &Silent)?;
     Ok((store, cloud))
 }

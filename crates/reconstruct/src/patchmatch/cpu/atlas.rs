@@ -9,10 +9,8 @@ use mvskit_geometry::Image;
 use rayon::prelude::*;
 
 use crate::lanes::{Floats, LANES, Mask, Words, gather, set_lanes, to_floats, to_words};
-use crate::patchmatch::model::window_offsets;
+use crate::patchmatch::model::{BORDER_PX as BORDER, MAX_ROOM_PX, RADIUS_SLACK_PX, window_offsets};
 
-/// Each image is surrounded by this many copies of its edge.
-pub(super) const BORDER: usize = 12;
 /// The side of the square that AVX-512 holds in four registers.
 const SQUARE: usize = 16;
 /// Squares start at multiples of this many columns.
@@ -225,7 +223,7 @@ impl<S: Simd> Warp<S> {
         let mut reach = self.centre;
         for (axis, reach) in reach.iter_mut().enumerate() {
             let stretch = (self.right[axis] * self.right[axis] + self.down[axis] * self.down[axis]).sqrt();
-            *reach = stretch * pattern.radius_px + 0.05;
+            *reach = stretch * pattern.radius_px + RADIUS_SLACK_PX;
         }
         reach
     }
@@ -236,7 +234,7 @@ impl<S: Simd> Warp<S> {
         let mut inside = Mask::splat(size[0].simd, true);
         for axis in 0..2 {
             let room = self.centre[axis].min(size[axis] - 1.0 - self.centre[axis]);
-            inside &= room.simd_ge(0.0) & reach[axis].simd_lt(room.min(64.0) + (BORDER - 1) as f32);
+            inside &= room.simd_ge(0.0) & reach[axis].simd_lt(room.min(MAX_ROOM_PX) + (BORDER - 1) as f32);
         }
         inside
     }

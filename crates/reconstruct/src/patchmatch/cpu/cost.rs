@@ -142,7 +142,7 @@ impl<'a, S: Simd> Group<'a, S> {
             for half in 0..2 {
                 let (value, unlikeness) = (patch.weighted_values[half], patch.weights[half]);
                 let nearness = 1.0 - self.pattern.squared_distances[half] * model::REACH_PER_SQUARED_PX;
-                let likeness = (nearness - unlikeness * per_part[lane]).max(0.05);
+                let likeness = (nearness - unlikeness * per_part[lane]).max(model::MIN_LIKENESS);
                 patch.weights[half] = (likeness * likeness) * (likeness * likeness);
                 patch.weighted_values[half] = patch.weights[half] * value;
                 squares += patch.weighted_values[half] * value;
@@ -228,7 +228,7 @@ impl<'a, S: Simd> Group<'a, S> {
         let variance = (sums[1].totals(simd) - mean * mean).max(0.0);
         let correlation = (sums[2].totals(simd) + noise) / ((variance + noise) * (self.variance + noise)).sqrt();
         ViewCost {
-            photometric: visible.select((1.0 - correlation).max(0.0), splat(simd, 2.0)),
+            photometric: visible.select((1.0 - correlation).max(0.0), splat(simd, model::UNSEEN_COST)),
             disagreement: visible.select(disagreement, splat(simd, f32::MAX)),
         }
     }

@@ -28,7 +28,7 @@ pub(super) fn run<S: Simd>(simd: S, context: &Context, before: &Field, band: &mu
 
             // Each view's parabola counts inversely to its cost, which is what its match leaves unexplained.
             let (mut gradient, mut curvature) = (splat(simd, 0.0), splat(simd, 0.0));
-            let limit = (ranking.0[0] * 2.0 + model::PROBED_COST_MARGIN).min(model::MAX_COST);
+            let limit = (ranking.0[0] * model::PROBED_COST_RATIO + model::PROBED_COST_MARGIN).min(model::MAX_COST);
             for rank in 0..model::PROBED_VIEWS.min(context.problem.sources.len()) {
                 let (cost, views) = (ranking.0[rank], ranking.view(rank));
                 let sees = active & cost.simd_lt(limit);
@@ -41,15 +41,17 @@ pub(super) fn run<S: Simd>(simd: S, context: &Context, before: &Field, band: &mu
                 let farther =
                     group.cost_in(simd, &plane.with_disparity(plane.disparity - step), views, sees, false).photometric;
                 let weight = only(
-                    sees & nearer.max(farther).simd_lt(2.0),
+                    sees & nearer.max(farther).simd_lt(model::UNSEEN_COST),
                     1.0 / ((cost + model::MIN_PROBED_COST) * step * step),
                 );
                 gradient += weight * step * 0.5 * (nearer - farther);
-                // On a slope with no bottom in reach, the floor limits the step to twice the probes' distance.
-                curvature += weight * (nearer + farther - cost * 2.0).max((nearer - farther).abs() * 0.25);
+                curvature +=
+                    weight * (nearer + farther - cost * 2.0).max((nearer - farther).abs() * model::MIN_CURVATURE_SHARE);
             }
             let curvature = curvature + model::VARIANCE_SCALE / model::MAX_VARIANCE;
-            let moved = plane.with_disparity(plane.disparity - (gradient / curvature).max(-1.0).min(1.0));
+            let moved = plane.with_disparity(
+                plane.disparity - (gradient / curvature).max(-model::MAX_MOVE_PX).min(model::MAX_MOVE_PX),
+            );
 
             let (mut row, x) = (band.row_mut(y), x as isize);
             moved.or(context.is_plausible(&moved), &plane).store(&mut row, x, active);

@@ -74,7 +74,6 @@ struct Context<'a> {
     /// The sources' earlier results one after another, each with a spare row and column.
     earlier_disparities: Vec<f32>,
     has_earlier: bool,
-    /// [`model::BEST_VIEWS`], or fewer if there are few sources.
     best_views: usize,
 }
 
@@ -87,7 +86,6 @@ struct SourceTable {
     at_infinity: [[Column; 3]; 3],
     epipole: [Column; 3],
     size: [Column; 2],
-    /// The least area of a warped pixel, which allows for a source of lower resolution.
     min_area: Column,
     px_per_disparity: Column,
     earlier_scale: Column,
@@ -116,21 +114,19 @@ impl<'a> Context<'a> {
             }
             table.size[0][view] = source.grey.width() as f32;
             table.size[1][view] = source.grey.height() as f32;
-            table.min_area[view] = source.at_infinity.determinant().min(1.0) * model::AREA_CHANGE[0];
+            table.min_area[view] = source.min_area();
             table.px_per_disparity[view] = source.px_per_disparity;
             table.top[view] = bits(atlas.tops[reference.channels.len() + view]);
-            let earlier = &source.earlier_disparity;
+            let earlier = source.earlier_disparity;
             table.earlier_scale[view] = source.earlier_scale;
             table.earlier_first[view] = bits(earlier_disparities.len());
             table.earlier_width[view] = bits(earlier.width() + 1);
             for y in 0..=earlier.height() {
                 let row = earlier.row(y.min(earlier.height() - 1));
-                earlier_disparities.extend_from_slice(row);
-                earlier_disparities.extend(row.last());
+                earlier_disparities.extend(row.iter().chain(row.last()).map(|value| value * source.earlier_factor));
             }
         }
-        let has_earlier = problem.sources.iter().any(|source| source.earlier_scale > 0.0);
-        let best_views = model::BEST_VIEWS.min(problem.sources.len().div_ceil(2));
+        let (has_earlier, best_views) = (problem.has_earlier(), problem.best_views());
         Self { problem, atlas, guide, table, earlier_disparities, has_earlier, best_views }
     }
 
@@ -160,8 +156,9 @@ impl<'a> Context<'a> {
     #[inline(always)]
     fn is_plausible<S: Simd>(&self, plane: &Plane<S>) -> Mask<S> {
         let steepest = plane.disparity * (model::MAX_SLANT / self.problem.focal_px);
-        plane.disparity.simd_gt(self.problem.min_disparity / 16.0)
-            & plane.disparity.simd_lt(self.problem.max_disparity * 4.0)
+        let [least, most] = self.problem.plausible_disparities();
+        plane.disparity.simd_gt(least)
+            & plane.disparity.simd_lt(most)
             & (plane.slope_x * plane.slope_x + plane.slope_y * plane.slope_y).simd_lt(steepest * steepest)
     }
 }

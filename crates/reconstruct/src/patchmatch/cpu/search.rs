@@ -9,22 +9,7 @@ use super::cost::Group;
 use super::{Context, Plane};
 use crate::lanes::{Floats, LANES, Mask, Words, only, splat, to_floats, to_words};
 use crate::patchmatch::field::{Band, COST, Field, Row, VARIANCE, VIEWS};
-use crate::patchmatch::model;
-
-/// Each region offers the plane of its cheapest pixel. Offsets are (right, ahead); rows behind are already new.
-const REGIONS: [&[(isize, isize)]; 7] = [
-    &[(0, -1), (-1, -1), (1, -1)],
-    &[(-2, 0), (-3, -1), (-4, 1)],
-    &[(2, 0), (3, -1), (4, 1)],
-    &[(0, 2), (-1, 3), (1, 4), (0, 7), (0, 12)],
-    &[(0, -4), (-4, -5), (4, -5), (0, -10)],
-    &[(-7, -1), (-12, -1), (-20, -1)],
-    &[(7, -1), (12, -1), (20, -1)],
-];
-/// The neighbours that a plane should meet.
-const SMOOTHNESS_TAPS: [(isize, isize); 8] = [(-2, 0), (2, 0), (0, -2), (0, 2), (-4, -4), (4, -4), (-4, 4), (4, 4)];
-/// Random changes to a plane: the most that it is shifted, and the scale of the change in its slant's tangent.
-const PERTURBATIONS: [(f32, f32); 3] = [(4.0, 0.0), (0.0, 1.0), (0.5, 0.25)];
+use crate::patchmatch::model::{self, PERTURBATIONS, REGIONS, SMOOTHNESS_TAPS};
 
 pub(super) struct Pass<'a> {
     pub context: &'a Context<'a>,
@@ -91,7 +76,8 @@ impl Pass<'_> {
             Contest { context, group, exhaustive: self.exhaustive, taps: [(cost, cost); _], best, cost, total: cost };
         for (tap, (right, down)) in contest.taps.iter_mut().zip(SMOOTHNESS_TAPS) {
             let neighbour = Plane::load(simd, self.row(band, y, down), x + right);
-            let weight = context.likeness(simd, (x, y), (right, down), model::ROUGHNESS_COLOUR_REACH) + 0.1;
+            let weight = context.likeness(simd, (x, y), (right, down), model::ROUGHNESS_COLOUR_REACH)
+                + model::MIN_ROUGHNESS_WEIGHT;
             *tap = (neighbour.at(-0.5 * right as f32, -0.5 * down as f32), only(neighbour.exists(), weight));
         }
         contest.total += contest.roughness(&own);
@@ -100,11 +86,11 @@ impl Pass<'_> {
             let offered = self.cheapest(simd, band, (x, y), region);
             let best = &contest.best.plane;
             let tilt = (offered.plane.slope_x - best.slope_x).abs() + (offered.plane.slope_y - best.slope_y).abs();
-            let change = (offered.plane.disparity - best.disparity).abs() + tilt * 2.0;
+            let change = (offered.plane.disparity - best.disparity).abs() + tilt * model::TILT_LEVER_PX;
             contest.challenge(simd, &offered, active & change.simd_gt(model::MIN_CHANGE_PX));
         }
         let views = contest.best.views;
-        for _ in 0..if self.exhaustive { 2 } else { 1 } {
+        for _ in 0..model::random_planes(self.exhaustive) {
             let is_poor = active & contest.cost.simd_gt(model::POOR_COST);
             contest.challenge(simd, &Hypothesis { plane: random.plane(context), views }, is_poor);
         }
@@ -212,11 +198,10 @@ impl<S: Simd> Random<S> {
         to_floats((mixed ^ (mixed >> 15)) * 0x846c_a68b) * (1.0 / 2_147_483_648.0)
     }
 
-    /// Roughly the tangent of a uniform angle: mostly under 1, but steep often enough to find walls seen edge-on.
     #[inline(always)]
     fn tangent(&mut self) -> Floats<S> {
         let uniform = self.signed();
-        uniform / (1.15 - uniform * uniform)
+        uniform / (model::TANGENT_POLE - uniform * uniform)
     }
 
     /// Anywhere in the range, at any slant.

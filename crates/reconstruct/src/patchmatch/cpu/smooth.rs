@@ -13,7 +13,8 @@ use crate::patchmatch::model;
 
 #[simd]
 pub(super) fn run<S: Simd>(simd: S, context: &Context, before: &Field, stride: usize, band: &mut Band) {
-    let stride = stride as isize;
+    let offsets: [isize; 2 * model::FIT_RADIUS + 1] =
+        std::array::from_fn(|tap| (tap as isize - model::FIT_RADIUS as isize) * stride as isize);
     for y in band.rows() {
         let own_row = before.row(y as isize);
         for x in (0..before.size().width as isize).step_by(LANES) {
@@ -21,18 +22,18 @@ pub(super) fn run<S: Simd>(simd: S, context: &Context, before: &Field, stride: u
             if !plane.exists().any_true() {
                 continue;
             }
-            let own_variance = own_row.load(simd, VARIANCE, x).max(1e-6);
+            let own_variance = own_row.load(simd, VARIANCE, x).max(model::MIN_VARIANCE);
             // The normal equations of the change in disparity (1) and in the two slopes (x, y).
             let zero = splat(simd, 0.0);
             let [mut w1, mut wx, mut wy, mut wxx, mut wxy, mut wyy, mut r1, mut rx, mut ry] = [zero; 9];
-            for down in [-2 * stride, -stride, 0, stride, 2 * stride] {
+            for down in offsets {
                 let row = before.row(y as isize + down);
-                for right in [-2 * stride, -stride, 0, stride, 2 * stride] {
+                for right in offsets {
                     let (dx, dy) = (right as f32, down as f32);
                     let squared_distance = dx * dx + dy * dy;
                     let disparity = row.load(simd, DISPARITY, x + right);
-                    let variance =
-                        row.load(simd, VARIANCE, x + right).max(1e-6) + (model::BENDING_PX * squared_distance).powi(2);
+                    let variance = row.load(simd, VARIANCE, x + right).max(model::MIN_VARIANCE)
+                        + (model::BENDING_PX * squared_distance).powi(2);
                     let residual = disparity - plane.at(dx, dy);
                     let tolerance = (variance + own_variance + model::SLOPE_ERROR.powi(2) * squared_distance)
                         * model::OUTLIER_SIGMAS.powi(2);
@@ -44,9 +45,9 @@ pub(super) fn run<S: Simd>(simd: S, context: &Context, before: &Field, stride: u
                     (r1, rx, ry) = (r1 + weighted, rx + weighted * dx, ry + weighted * dy);
                 }
             }
-            // Eliminating the disparity leaves two equations. The ridge keeps the slope of a lone row of pixels.
+            // Eliminating the disparity leaves two equations.
             let per_weight = 1.0 / w1;
-            let (mean_x, mean_y, ridge) = (wx * per_weight, wy * per_weight, w1 * 0.1);
+            let (mean_x, mean_y, ridge) = (wx * per_weight, wy * per_weight, w1 * model::FIT_RIDGE);
             let (xx, xy, yy) = (wxx - wx * mean_x + ridge, wxy - wx * mean_y, wyy - wy * mean_y + ridge);
             let (rx, ry) = (rx - r1 * mean_x, ry - r1 * mean_y);
             let per_determinant = 1.0 / (xx * yy - xy * xy);
