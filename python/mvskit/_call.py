@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 R = TypeVar("R", bound=Report)
 
 FLAGS = _native.flags()
-_SEPARATORS = {"size": "x", "corners": "x", "resize": "x", "k_size": "x", "shard": "/", "range": ":"}
+_SEPARATORS = {"size": "x", "corners": "x", "projector": "x", "resize": "x", "k_size": "x", "shard": "/", "range": ":"}
 
 
 def is_path(value: object) -> bool:

@@ -222,3 +222,9 @@ def simulate_street(output: Path, **options: Unpack[o.SimulateStreet]) -> Report
 def simulate_stereo(output: Path, **options: Unpack[o.SimulateStereo]) -> Report:
     """A synthetic scene in Middlebury 2006's layout."""
     return run("simulate stereo", [], options, output=output)
+
+
+@documents("simulate rig")
+def simulate_rig(output: Path, **options: Unpack[o.SimulateRig]) -> Report:
+    """The raw photographs of a structured-light rig, for the `capture` functions."""
+    return run("simulate rig", [], options, output=output)

@@ -287,6 +287,17 @@ class SimulateTabletop(Simulate, total=False):
     depths: bool
 
 
+class SimulateRig(Simulate, total=False):
+    """For `simulate_rig`."""
+
+    subject: str
+    views: int
+    scans: int
+    size: Size
+    projector: Size
+    lights: Sequence[int]
+
+
 class SimulateStreet(Simulate, total=False):
     """For `simulate_street`."""
 

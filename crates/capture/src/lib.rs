@@ -2,6 +2,7 @@
 
 mod board;
 mod error;
+pub mod gray;
 mod rig;
 
 pub use board::Board;

@@ -58,6 +58,7 @@ pub struct Lighting<'a> {
     /// The level of each of the stage's lamps; 0 is off.
     pub levels: Vec<f32>,
     /// What projectors show, stretched to their frame and interpolated. 255 is their full light, as is `None`.
+    /// A single row or column makes stripes, which are averaged over what each pixel of the camera covers.
     pub slide: Option<&'a Image<u8>>,
     /// Multiplies all light, as a longer exposure does.
     pub exposure: f32,

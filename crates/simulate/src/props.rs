@@ -37,6 +37,11 @@ pub fn stone(random: &mut Random) -> Material {
     textured(Pattern::Stone, colors.map(rgb), 14.0).grainy(0.4, GRAIN_MM).bumpy(0.3)
 }
 
+pub fn marble(random: &mut Random, size: f32) -> Material {
+    let color = random.color(&INKS);
+    textured(Pattern::Stone, [color, color.lerp(Vec3::ONE, 0.35), rgb(0xF0EAD8)], size).glossy(0.8)
+}
+
 pub fn cloth(random: &mut Random, size: f32) -> Material {
     let [first, second, ..] = random.shuffled(INKS);
     textured(Pattern::Plaid, [0xD8D0BC, first, second].map(rgb), size).grainy(0.35, GRAIN_MM).bumpy(0.2)
@@ -203,9 +208,8 @@ pub fn squash(random: &mut Random) -> Vec<Object> {
 
 /// A polished ball, about 50 wide.
 pub fn ball(random: &mut Random) -> Vec<Object> {
-    let (radius, color) = (random.between(22.0, 27.0), random.color(&INKS));
-    let material = textured(Pattern::Stone, [color, color.lerp(Vec3::ONE, 0.35), rgb(0xF0EAD8)], 11.0).glossy(0.8);
-    vec![Object::new(Shape::ellipsoid([0.0, 0.0, radius], [radius; 3], 96), material)]
+    let radius = random.between(22.0, 27.0);
+    vec![Object::new(Shape::ellipsoid([0.0, 0.0, radius], [radius; 3], 96), marble(random, 11.0))]
 }
 
 /// About 70 wide with its handle.

@@ -2,12 +2,12 @@
 
 use fearless_simd::{Select, Simd, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
-use glam::{DVec2, Vec2, Vec3};
-use mvskit_geometry::{Camera, Image};
+use glam::Vec3;
 use mvskit_render::Rays;
 use mvskit_render::lanes::{LANES, Vec3x16};
 
 use crate::noise::{fractal, saturate};
+use crate::slide::{Footprints, Slide};
 use crate::stage::{NO_OBJECT, Spots, trace};
 use crate::texture::{self, Patch};
 use crate::{Backdrop, Lamp, Lighting, Source, Stage};
@@ -32,6 +32,8 @@ const LAMP_POINTS: [[f32; 3]; 9] = [
 pub struct Setting<'a> {
     pub stage: &'a Stage,
     pub lightings: &'a [Lighting<'a>],
+    /// One for each lighting.
+    pub slides: Vec<Slide<'a>>,
     /// The lamps that some lighting turns on.
     pub lamps: Vec<(usize, Lamp)>,
     /// The width of a pixel's filter at distance 1.
@@ -48,7 +50,8 @@ impl<'a> Setting<'a> {
             let point = |lane: usize| LAMP_POINTS[(x + lane % 4) % 3 + 3 * ((y + lane / 4) % 3)];
             [0, 1, 2].map(|axis| std::array::from_fn(|lane| point(lane)[axis]))
         };
-        Self { stage, lightings, lamps, spread, lamp_points: [0, 1, 2].map(|y| [0, 1, 2].map(|x| block(x, y))) }
+        let slides = lightings.iter().map(|lighting| Slide::new(lighting.slide)).collect();
+        Self { stage, lightings, slides, lamps, spread, lamp_points: [0, 1, 2].map(|y| [0, 1, 2].map(|x| block(x, y))) }
     }
 }
 
@@ -183,14 +186,16 @@ pub fn shade<S: Simd>(
         let visible = count.to_float::<f32x16<S>>() * (weight * (1.0 / lit.len() as f32));
         let sent = reflect(simd, &lamp, point, heading, &finish) * visible;
         let on_slide = match &lamp.source {
-            Source::Projector { camera, .. } => Some(slide_coordinates(camera, point)),
+            Source::Projector { camera, .. } => {
+                Some(Footprints::new(camera, [point, spots.normal, heading], distance * setting.spread))
+            }
             _ => None,
         };
-        for (light, lighting) in light.iter_mut().zip(setting.lightings) {
+        for ((light, lighting), slide) in light.iter_mut().zip(setting.lightings).zip(&setting.slides) {
             let level = lighting.levels[index];
             match &on_slide {
                 _ if level == 0.0 => {}
-                Some(at) => *light = *light + sent * (f32x16::from_slice(simd, &slide(lighting.slide, at)) * level),
+                Some(at) => *light = *light + sent * (slide.light(simd, at) * level),
                 None => *light = *light + sent * level,
             }
         }
@@ -261,31 +266,4 @@ fn backdrop<S: Simd>(
             (haze.only(is_hit, sky), is_hit.select(clarity, zero))
         }
     }
-}
-
-/// Where points are in a projector's frame, from 0 to 1 across it; `None` outside.
-fn slide_coordinates<S: Simd>(camera: &Camera, points: Vec3x16<S>) -> [Option<Vec2>; LANES] {
-    let size = DVec2::new(camera.intrinsics.size.width as f64, camera.intrinsics.size.height as f64);
-    std::array::from_fn(|lane| {
-        let (pixel, depth) = camera.project(Vec3::new(points.x[lane], points.y[lane], points.z[lane]).as_dvec3());
-        let share = ((pixel + 0.5) / size).as_vec2();
-        (depth > 0.0 && share.min_element() >= 0.0 && share.max_element() <= 1.0).then_some(share)
-    })
-}
-
-fn slide(image: Option<&Image<u8>>, coordinates: &[Option<Vec2>; LANES]) -> [f32; LANES] {
-    let Some(image) = image.filter(|image| image.size().area() > 0) else {
-        return coordinates.map(|share| if share.is_some() { 1.0 } else { 0.0 });
-    };
-    let size = Vec2::new(image.width() as f32, image.height() as f32);
-    let sample = |share: Vec2| {
-        let at = (share * size - 0.5).clamp(Vec2::ZERO, size - 1.0);
-        let (x, y) = (at.x as usize, at.y as usize);
-        let (right, below) = ((x + 1).min(image.width() - 1), (y + 1).min(image.height() - 1));
-        let row = |y| {
-            f32::from(image[(x, y)]) + (f32::from(image[(right, y)]) - f32::from(image[(x, y)])) * (at.x - x as f32)
-        };
-        (row(y) + (row(below) - row(y)) * (at.y - y as f32)) / 255.0
-    };
-    coordinates.map(|share| share.map_or(0.0, sample))
 }

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use mvskit::geometry::Size;
 use mvskit::io::layout::middlebury::Resolution;
-use mvskit::simulate::{self, SimulateReport, StereoOptions, StreetOptions, TabletopOptions, Up};
+use mvskit::simulate::{
+    self, RigOptions, RigReport, SimulateReport, StereoOptions, StreetOptions, Subject, TabletopOptions, Up,
+};
 
+use crate::choice::by_name;
 use crate::terminal::Terminal;
 
 #[derive(clap::Subcommand)]
@@ -16,6 +19,8 @@ pub enum Simulate {
     Street(Street),
     /// A still life, as Middlebury 2006: seven rectified views under nine lightings, and disparities
     Stereo(Stereo),
+    /// The raw photographs of a structured-light rig, for `capture`: a board, dark frames, photos and stripes
+    Rig(Rig),
 }
 
 #[derive(clap::Args)]
@@ -105,10 +110,45 @@ pub struct Stereo {
     noise: f32,
 }
 
+#[derive(clap::Args)]
+pub struct Rig {
+    /// The folder for the photographs
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// What is scanned
+    #[arg(long, value_name = "NAME", default_value = "ball", value_parser = by_name::<Subject>(["ball", "tabletop"]))]
+    subject: Subject,
+    /// Chooses the lenses, the sensors' faults, the subject's looks and the noise
+    #[arg(long, value_name = "N", default_value_t = RigOptions::default().seed)]
+    seed: u64,
+    /// The positions from which the board and the subject are photographed
+    #[arg(long, value_name = "COUNT", default_value_t = RigOptions::default().views)]
+    views: usize,
+    /// How many of the positions are also scanned, at most
+    #[arg(long, value_name = "COUNT", default_value_t = RigOptions::default().scans)]
+    scans: usize,
+    /// The size of the images
+    #[arg(long, value_name = "WxH", default_value_t = RigOptions::default().size)]
+    size: Size,
+    /// The projector's pixels [default: as many as a camera's]
+    #[arg(long, value_name = "WxH")]
+    projector: Option<Size>,
+    /// The lightings to photograph the subject under, from 0 to 6
+    #[arg(long, value_name = "N,N", value_delimiter = ',', default_values_t = RigOptions::default().lights)]
+    lights: Vec<usize>,
+    /// The standard deviation of the sensor's noise, in 8-bit levels
+    #[arg(long, value_name = "LEVELS", default_value_t = RigOptions::default().noise)]
+    noise: f32,
+}
+
 impl Simulate {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         let report = match self {
             Self::Tabletop(arguments) => arguments.run(terminal),
+            Self::Rig(Rig { output, subject, seed, views, scans, size, projector, lights, noise }) => {
+                let options = RigOptions { subject, seed, views, scans, size, projector, lights, noise };
+                return terminal.report(&simulate::rig(&output, &options, terminal)?, rig_text);
+            }
             Self::Street(Street { output, seed, sequences, frames, size, noise }) => {
                 simulate::street(&output, &StreetOptions { seed, sequences, frames, size, noise }, terminal)
             }
@@ -154,4 +194,15 @@ fn text(report: &SimulateReport) -> String {
     );
     lines.extend(report.surface.iter().map(|surface| format!("Mesh       {}", surface.display())));
     lines.join("\n")
+}
+
+fn rig_text(report: &RigReport) -> String {
+    let RigReport { images, views, scans, size, projector, corners, square_mm, seconds, .. } = report;
+    [
+        format!("Wrote {images} images of {size}, from {views} positions, in {seconds:.1} s"),
+        format!("Board      {corners} inner corners, {square_mm} mm apart"),
+        format!("Scans      {} with a projector of {projector}", scans.len()),
+        format!("Truth      {} and {}", report.truth.display(), report.surface.display()),
+    ]
+    .join("\n")
 }

@@ -1,6 +1,7 @@
 //! Synthetic data sets with exact geometry, each in its benchmark's own layout.
 
 mod output;
+mod rig;
 mod stereo;
 mod street;
 mod tabletop;
@@ -12,11 +13,14 @@ use std::path::{Path, PathBuf};
 use mvskit_geometry::{Camera, Progress, Size};
 /// The renderer, for scenes of your own.
 pub use mvskit_simulate as studio;
+pub use mvskit_simulate::scanner::Subject;
+use mvskit_simulate::tabletop::LIGHTINGS;
 pub use mvskit_simulate::tabletop::Up;
 use mvskit_simulate::{Sensor, Shot};
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::rig::{RigOptions, RigReport, Truth, rig};
 pub use self::stereo::{StereoOptions, stereo};
 pub use self::street::{StreetOptions, street};
 pub use self::tabletop::{TabletopOptions, tabletop};
@@ -57,7 +61,20 @@ fn sensor(noise_levels: f32) -> Result<Sensor> {
 
 /// A shot whose noise is unlike that of any other seed or number.
 fn shot(camera: Camera, sensor: Sensor, seed: u64, number: usize) -> Shot {
-    Shot { sensor, noise_seed: seed.rotate_left(32) ^ number as u64, ..Shot::new(camera) }
+    Shot { sensor, noise_seed: noise_seed(seed, number), ..Shot::new(camera) }
+}
+
+fn noise_seed(seed: u64, number: usize) -> u64 {
+    seed.rotate_left(32) ^ number as u64
+}
+
+/// The lightings that `--lights` names, in order and each once.
+fn lightings(lights: &[usize]) -> Result<Vec<usize>> {
+    if lights.is_empty() {
+        return Err(Error::Options("--lights is empty. Give at least one lighting".into()));
+    }
+    lights.iter().try_for_each(|&light| check_range("lights", light, 0..=LIGHTINGS - 1))?;
+    Ok((0..LIGHTINGS).filter(|light| lights.contains(light)).collect())
 }
 
 fn write_text(path: &Path, text: impl std::fmt::Display) -> Result<()> {

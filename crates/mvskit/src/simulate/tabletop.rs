@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::output::Claim;
-use super::{SimulateReport, check_range, each_view, sensor, shot};
+use super::{SimulateReport, check_range, each_view, lightings, sensor, shot};
 use crate::{Error, Result};
 
 /// What to put on the table, and how to photograph and scan it.
@@ -82,11 +82,7 @@ impl TabletopOptions {
             let (given, near) = (self.positions, NEAR_POSITIONS);
             return Err(Error::Options(format!("--positions is {given}. Give {near} or {POSITIONS}, or use --views")));
         }
-        if self.lights.is_empty() {
-            return Err(Error::Options("--lights is empty. Give at least one lighting".into()));
-        }
         mvskit_render::check_size(self.size).map_err(|error| Error::Options(error.to_string()))?;
-        self.lights.iter().try_for_each(|&light| check_range("lights", light, 0..=LIGHTINGS - 1))?;
         check_range("scan", self.scan, 1..=999)?;
         check_range("views", self.views.unwrap_or(1), 1..=self.positions)?;
         check_range("texture", self.texture, 0.0..=4.0)?;
@@ -113,7 +109,7 @@ pub fn tabletop(output: &Path, options: &TabletopOptions, progress: &dyn Progres
     let start = Instant::now();
     options.check()?;
     let &TabletopOptions { scan, size, .. } = options;
-    let lights: Vec<_> = (0..LIGHTINGS).filter(|light| options.lights.contains(light)).collect();
+    let lights = lightings(&options.lights)?;
     let scene = output.join(format!("Rectified/scan{scan}"));
     let view = |position: usize| {
         let (number, radius) = (position + 1, if position < NEAR_POSITIONS { 5000 } else { 7000 });

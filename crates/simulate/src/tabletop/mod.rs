@@ -8,6 +8,7 @@ use mvskit_geometry::{Bounds, Surface};
 use serde::{Deserialize, Serialize};
 
 pub use self::rig::{FULL_SIZE, LIGHTINGS, NEAR_POSITIONS, POSITIONS, camera, lighting, middle_positions};
+pub(crate) use self::rig::{LAMP_COUNT, lamps};
 pub use self::scan::scan;
 use crate::props::{self, place};
 use crate::random::Random;
@@ -45,6 +46,15 @@ pub enum Up {
 
 /// The table, what stands on it, and the lamps.
 pub fn stage(design: &Design) -> Result<Stage> {
+    Stage::new(&objects(design)?, lamps(Vec3::ZERO), backdrop())
+}
+
+pub(crate) fn backdrop() -> Backdrop {
+    Backdrop::Plain(rgb(0x0C0C0E))
+}
+
+/// The table, and then what stands on it.
+pub(crate) fn objects(design: &Design) -> Result<Vec<Object>> {
     let mut random = Random::new(design.seed, 0);
     let [x, y] = TABLE;
     let table = Shape::cuboid([-x, -y, -8.0], [x, y, 0.0]);
@@ -57,7 +67,7 @@ pub fn stage(design: &Design) -> Result<Stage> {
         material.contrast *= design.texture;
         material.gloss *= design.gloss;
     }
-    Stage::new(&objects, rig::lamps(), Backdrop::Plain(rgb(0x0C0C0E)))
+    Ok(objects)
 }
 
 /// A house between two tall things, behind a row of low ones.

@@ -1,6 +1,6 @@
 //! Camera positions and lamps, after the description in DTU's papers. They are not DTU's calibrated values.
 
-use glam::{DVec2, DVec3};
+use glam::{DVec2, DVec3, Vec3};
 use mvskit_geometry::{Camera, Size};
 
 use crate::{Lamp, Lighting, Source, camera_towards, centred};
@@ -33,8 +33,10 @@ const ROWS: [(usize, f64, f64, f64); 9] = [
     (6, 650.0, 20.0, 17.0),
 ];
 
+pub(crate) const LAMP_COUNT: usize = 16;
+
 /// Azimuth and elevation of each lamp, in degrees, from left to right.
-const LAMPS: [[f64; 2]; 16] = [
+const LAMPS: [[f64; 2]; LAMP_COUNT] = [
     [-130.0, 55.0],
     [-90.0, 35.0],
     [-85.0, 70.0],
@@ -92,9 +94,10 @@ pub fn middle_positions(positions: usize, count: usize) -> Vec<usize> {
     chosen
 }
 
-pub(super) fn lamps() -> Vec<Lamp> {
+/// Around a table whose middle is at `middle`.
+pub(crate) fn lamps(middle: Vec3) -> Vec<Lamp> {
     const DISTANCE_MM: f32 = 900.0;
-    let position = |[azimuth, elevation]: [f64; 2]| direction(azimuth, elevation).as_vec3() * DISTANCE_MM;
+    let position = |[azimuth, elevation]: [f64; 2]| middle + direction(azimuth, elevation).as_vec3() * DISTANCE_MM;
     LAMPS
         .map(|angles| Lamp::white(Source::Bulb { position: position(angles), radius: 22.0, throw: DISTANCE_MM }))
         .into()
@@ -106,5 +109,5 @@ pub fn lighting(index: usize) -> Option<Lighting<'static>> {
     let count = switches.count_ones() as f32;
     // Lamps from many sides add up to less on any one surface.
     let level = (0.9 + 0.02 * count) / count;
-    Some(Lighting::new(0.1, (0..LAMPS.len()).map(|lamp| f32::from(switches >> lamp & 1) * level).collect()))
+    Some(Lighting::new(0.1, (0..LAMP_COUNT).map(|lamp| f32::from(switches >> lamp & 1) * level).collect()))
 }
