@@ -1,16 +1,20 @@
 """Running a program under a stopwatch, and printing the figures. Shared by the benchmarks; Unix only."""
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 RSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass
@@ -20,7 +24,6 @@ class Run:
     wall_s: float
     cpu_s: float
     peak_mb: float
-    """Never below the benchmark's own memory, which a child inherits until it starts."""
     stdout: str
 
 
@@ -34,17 +37,13 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def run(*command: object, cwd: Path | None = None) -> Run:
     """Runs `command` to its end. Exits with its messages if it fails."""
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=stdout, stderr=stderr, cwd=cwd)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall_s = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        stdout.seek(0)
-        stderr.seek(0)
-        if process.returncode != 0:
-            sys.exit(f"{command[0]} ended with status {process.returncode}:\n{stderr.read()}")
-        return Run(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * RSS_UNIT_BYTES / 1e6, stdout.read())
+    # A child's peak memory starts at its parent's, so a fresh and small process is the parent.
+    stopwatch = [sys.executable, "-S", "-c", STOPWATCH, *map(str, command)]
+    done = subprocess.run(stopwatch, capture_output=True, text=True, cwd=cwd)
+    if done.returncode != 0:
+        sys.exit(f"{command[0]} ended with status {done.returncode}:\n{done.stderr}")
+    wall_s, cpu_s, peak = map(float, done.stderr.split()[-3:])
+    return Run(wall_s, cpu_s, peak * RSS_UNIT_BYTES / 1e6, done.stdout)
 
 
 def median_run(*command: object, repeats: int = 3) -> Run:
