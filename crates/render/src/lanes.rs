@@ -32,6 +32,12 @@ impl<S: Simd> Vec3x16<S> {
         Self { x: f32x16::from_slice(simd, x), y: f32x16::from_slice(simd, y), z: f32x16::from_slice(simd, z) }
     }
 
+    /// The vector in one lane.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Vec3 {
+        Vec3::new(self.x[lane], self.y[lane], self.z[lane])
+    }
+
     /// Each lane's dot product.
     #[inline(always)]
     pub fn dot(self, other: Self) -> f32x16<S> {

@@ -7,8 +7,9 @@ use mvskit_geometry::{PlaneFit, PositionSlice, Progress, upper_median};
 use mvskit_spatial::{Neighbour, PointIndex};
 use rayon::prelude::*;
 
-use super::{Disc, Discs};
+use super::{Disc, Packet};
 use crate::Result;
+use crate::lanes::LANES;
 
 /// Counting the point itself.
 const NEIGHBOURS: usize = 16;
@@ -44,7 +45,8 @@ struct Fit {
     around: [u32; NEIGHBOURS - 1],
 }
 
-pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
+/// The discs in the index's order, which keeps neighbours together.
+pub(super) fn packets(points: PositionSlice, progress: &dyn Progress) -> Result<Vec<Packet>> {
     progress.stage("Fitting discs", points.len() as u64);
     let index = PointIndex::new(points.select(&distinct(points)?).as_slice())?;
     let (centres, inputs) = (index.points(), index.input_indices());
@@ -78,8 +80,12 @@ pub fn discs(points: PositionSlice, progress: &dyn Progress) -> Result<Discs> {
             ..fit.disc
         }
     };
-    let all: Vec<u32> = (0..centres.len() as u32).collect();
-    Ok(Discs { centres: centres.select(&all), discs: fits.par_iter().map(limited).collect() })
+    let packet = |discs: &mut Vec<_>, (number, fits): (usize, &[Fit])| {
+        discs.clear();
+        discs.extend((number * LANES..).zip(fits).map(|(position, fit)| (centres.get(position), limited(fit))));
+        Packet::new(discs)
+    };
+    Ok(fits.par_chunks(LANES).enumerate().map_init(Vec::new, packet).collect())
 }
 
 /// New fits for the points of sparse surfaces so close to denser ones that their neighbours came from those.
