@@ -149,6 +149,7 @@ def test_maps_images_and_meshes_as_arrays():
     cam_from_world = np.r_[np.c_[rotation, -rotation @ centre], [[0, 0, 0, 1]]]
     view = {"K": K, "cam_from_world": cam_from_world, "width": 1600, "height": 1200}
     assert kit.render_view(ball.points, ball.faces, view).depth[619, 823] == pytest.approx(560, abs=0.2)
+    assert kit.render_view(ball.points, None, view).depth[619, 823] == pytest.approx(560, abs=0.2)
 
 
 def brightness(scene, index):

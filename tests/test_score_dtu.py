@@ -16,6 +16,7 @@ from dtu_scenes import (
     write_ply,
     write_reference,
 )
+from scipy.io import savemat
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
@@ -122,6 +123,31 @@ def test_another_scans_surface_is_scored_with_a_warning_that_names_it(score, tmp
     warnings = score(write_ply(tmp_path / "fused.ply", cloud(37)), "--scan", 24)["scans"][0]["warnings"]
     assert any("--scan 37" in warning for warning in warnings)
     assert score(tmp_path / "fused.ply", "--scan", 37)["scans"][0]["warnings"] == []
+
+
+def test_a_warning_reaches_the_table(mvskit, score, tmp_path):
+    score(write_ply(tmp_path / "scan37.ply", cloud(37)), "--scan", 24, "-o", tmp_path / "ours.json")
+    text = mvskit("compare", tmp_path / "ours.json", "--table", "scans")["text"]
+    assert "§ ours was scored with a warning: scan37.ply seems to be scan 37, but is scored as scan 24" in text
+
+
+def test_a_surface_of_the_table_alone_is_scored_and_leaves_no_mean(mvskit, mvskit_fails, tmp_path):
+    dataset, table = tmp_path / "DTU", cloud(4) * [1, 1, 0] + [0, 0, 665]
+    for scan in (1, 4):
+        write_reference(dataset, scan)
+    write_ply(dataset / "Points/stl/stl004_total.ply", np.r_[cloud(4), table])
+    savemat(dataset / "SampleSet/MVS Data/ObsMask/Plane4.mat", {"P": np.array([[0.0], [0], [-1], [660]])})
+    write_ply(tmp_path / "ours/scan1.ply", cloud(1))
+    bare = write_ply(tmp_path / "ours/scan4.ply", table - [0, 0, 0.5])
+    command = ["score", "dtu", tmp_path / "ours", "--dataset", dataset, "-o", tmp_path / "ours.json"]
+    result = mvskit(*command)
+    scan = result["scans"][1]
+    assert scan["accuracy"]["mean"] == 0.5 and scan["completeness"]["discarded"] == len(table)
+    assert scan["completeness"]["mean"] is scan["overall"] is result["mean"] is None
+    printed = mvskit_fails(*command, status=0).stdout
+    assert "NaN" not in printed and "no mean: 1 of 2 scans" in printed
+    assert "no overall score" in mvskit("compare", tmp_path / "ours.json")["text"]
+    assert mvskit_fails("dtueval", "--data", bare, "--scan", 4, "--dataset_dir", dataset, "--no_vis").stdout == ""
 
 
 def test_cameras_are_paired_by_view_and_icp_refines(score, refuse, tmp_path):

@@ -64,13 +64,14 @@ def warnings_of(mvskit_fails):
 
 
 @pytest.mark.parametrize("preset", ["fast", "default"])
-def test_only_pairs_that_do_not_match_are_warned_of(warnings_of, data_dir, tmp_path, preset):
+def test_only_pairs_that_do_not_match_are_refused(mvskit_fails, warnings_of, data_dir, tmp_path, preset):
     scenes, flags = data_dir / "middlebury2006/ThirdSize", ["-o", tmp_path / "maps", "--preset", preset, "--map-only"]
     assert "agree on only" not in warnings_of(scenes, *flags)
     left, right, lowered = scenes / "Aloe/view1.png", scenes / "Aloe/view5.png", tmp_path / "lowered.png"
     cv2.imwrite(str(lowered), np.roll(cv2.imread(str(right)), 6, axis=0))
     for *pair, searched in [(left, right, "0:10"), (left, lowered, "0:80"), (right, left, "0:80")]:
-        assert "agree on only" in warnings_of(*pair, "--range", searched, *flags)
+        assert "--allow-mismatch" in mvskit_fails("stereo", *pair, "--range", searched, *flags).stderr
+        assert "agree on only" in warnings_of(*pair, "--range", searched, "--allow-mismatch", *flags)
 
 
 def test_files_of_an_earlier_run_are_warned_of(warnings_of, baby, tmp_path):

@@ -159,6 +159,7 @@ class Stereo(Call, total=False):
     preset: str
     range: tuple[int, int]
     map_only: bool
+    allow_mismatch: bool
     lighting_table: bool
     scan: int | str
     light: int
@@ -208,6 +209,7 @@ class Mesh(Open, total=False):
     point_weight: float
     samples_per_node: float
     estimate_normals: bool
+    trust_normals: bool
     normal_neighbours: int
     scene: Path
 

@@ -13,7 +13,7 @@ use mvskit_results::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::files::{check_outputs, write_json};
+use crate::files::{check_outputs, extension, write_json};
 use crate::{Error, Result};
 
 /// A result of all 124 scans takes 70 MB.
@@ -184,7 +184,7 @@ fn tables(comparison: &Comparison, options: &CompareOptions) -> Result<String> {
 }
 
 fn is_json(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    extension(path) == "json"
 }
 
 /// The file's name for messages, and its content.

@@ -108,6 +108,11 @@ pub fn dtueval(options: &DtuevalOptions, progress: &dyn Progress) -> Result<Dtue
         .score(Source::Memory(SurfaceInput::Owned(surface)), &scoring, progress)
         .map_err(Error::on(&options.data))?;
 
+    // The port would print `nan`, which the scripts around it go on to average.
+    if !outcome.score.has_completeness() {
+        let cause = "there are not three figures to print, as it has no completeness";
+        return Err(mvskit_io::Error::invalid(&options.data, cause, "`mvskit score dtu` gives the rest").into());
+    }
     let colors = ErrorColors { ramp_top: options.visualize_threshold, cutoff: options.max_dist };
     for (path, distances) in vis_files.iter().zip([&outcome.accuracy, &outcome.completeness]) {
         let mut cloud = distances.to_cloud(Some(colors));

@@ -58,8 +58,15 @@ pub enum Error {
 }
 
 impl Error {
-    /// For `map_err`: names the input that an algorithm failed on.
+    /// For `map_err`: names the input that an algorithm failed on, unless the work was only cancelled.
     pub fn on<E: Into<Self>>(path: &Path) -> impl Fn(E) -> Self + '_ {
-        move |cause| Self::Input { path: path.into(), cause: Box::new(cause.into()) }
+        move |cause| match cause.into() {
+            Self::Cancelled(cancelled)
+            | Self::Poisson(mvskit_poisson::Error::Cancelled(cancelled))
+            | Self::Render(mvskit_render::Error::Cancelled(cancelled))
+            | Self::Score(mvskit_score::Error::Cancelled(cancelled))
+            | Self::Stereo(mvskit_stereo::Error::Cancelled(cancelled)) => cancelled.into(),
+            cause => Self::Input { path: path.into(), cause: Box::new(cause) },
+        }
     }
 }

@@ -11,6 +11,11 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use crate::{Error, Result};
 
+/// In lower case, and empty if there is none.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 /// The file's size and content hash.
 pub fn receipt(path: &Path) -> Result<InputFile> {
     let mut hasher = Xxh3Default::new();

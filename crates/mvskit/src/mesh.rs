@@ -9,7 +9,7 @@ use mvskit_io::layout::{self, OpenOptions};
 use mvskit_poisson::{NormalSource, Settings, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::files::check_outputs;
+use crate::files::{check_outputs, extension};
 use crate::{Error, Result};
 
 /// How to mesh a cloud.
@@ -53,7 +53,7 @@ pub struct MeshSeconds {
 pub fn mesh(cloud: &Path, output: &Path, options: &MeshOptions, progress: &dyn Progress) -> Result<MeshReport> {
     options.settings.check().map_err(|error| Error::Options(error.to_string()))?;
     check_outputs([output], [cloud])?;
-    if !output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply")) {
+    if extension(output) != "ply" {
         return Err(Error::Options(format!(
             "cannot write {}: meshes are written as PLY. Name a .ply file",
             output.display()
@@ -93,10 +93,7 @@ pub(crate) fn write_mesh(
 ) -> Result<MeshReport> {
     let start = Instant::now();
     let made =
-        mvskit_poisson::reconstruct((&cloud).into(), cameras, settings, progress).map_err(|error| match error {
-            mvskit_poisson::Error::Cancelled(cancelled) => cancelled.into(),
-            error => Error::on(cloud_path)(error),
-        })?;
+        mvskit_poisson::reconstruct((&cloud).into(), cameras, settings, progress).map_err(Error::on(cloud_path))?;
     let seconds = MeshSeconds { meshing: start.elapsed().as_secs_f64() };
     progress.stage("Writing the mesh", 0);
     ply::write(output, &made.surface)?;

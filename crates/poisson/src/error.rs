@@ -50,6 +50,15 @@ pub enum Error {
     /// The grid or the mesh would be too large.
     #[error("the grid or its mesh would pass the size limit. Give a lower --depth or a higher --samples-per-node")]
     TooLarge,
+    /// Neighbouring normals point opposite ways.
+    #[error(
+        "{percent}% of the normals point against their neighbour's, so they seem not to be oriented. \
+         Give --estimate-normals or, for the two sides of a thin sheet, --trust-normals"
+    )]
+    Unoriented {
+        /// How many do.
+        percent: usize,
+    },
     /// The function has no level set.
     #[error("the normals cancel out, so there is no surface. Give --estimate-normals")]
     NoSurface,

@@ -138,7 +138,9 @@ pub fn reconstruct(
     let (domain, used, points) = Domain::around(cloud, progress)?;
     let (pyramid, given_normals) = Pyramid::new(cloud, used, &domain, level_of_depth(settings.depth), progress)?;
     let (normals, source) = if cloud.normals.is_some() {
-        samples::warn_if_unoriented(&given_normals, progress);
+        if !settings.trust_normals {
+            samples::check_oriented(&given_normals)?;
+        }
         (given_normals, NormalSource::Cloud)
     } else {
         drop(given_normals);

@@ -139,13 +139,10 @@ pub fn usable_normals<'a>(
 }
 
 /// Normals that were fitted but never oriented give foam. Samples next to each other in Morton order show it.
-pub fn warn_if_unoriented(normals: &[Vec3], progress: &dyn Progress) {
+pub fn check_oriented(normals: &[Vec3]) -> Result<()> {
     let opposed = normals.par_windows(2).filter(|pair| pair[0].dot(pair[1]) < -0.8).count();
     if opposed > 20 && opposed > normals.len() / 8 {
-        progress.warn(&format!(
-            "{}% of the normals point against their neighbour's, so they seem not to be oriented. \
-             Give --estimate-normals",
-            100 * opposed / normals.len()
-        ));
+        return Err(Error::Unoriented { percent: 100 * opposed / normals.len() });
     }
+    Ok(())
 }

@@ -29,6 +29,8 @@ pub struct Settings {
     pub island_ratio: f32,
     /// Estimate normals even if the cloud has them.
     pub estimate_normals: bool,
+    /// Use the cloud's normals even if many point against their neighbours', as on the two sides of a thin sheet.
+    pub trust_normals: bool,
     /// How many points each estimated normal is fitted to.
     pub normal_neighbours: usize,
 }
@@ -43,6 +45,7 @@ impl Default for Settings {
             auto_trim: false,
             island_ratio: 0.001,
             estimate_normals: false,
+            trust_normals: false,
             normal_neighbours: 20,
         }
     }

@@ -25,7 +25,7 @@ pub struct DtuResult {
     pub scans: Vec<ScanResult>,
     /// The scans that were asked for and have no score.
     pub unscored: Vec<Unscored>,
-    /// The unweighted mean over `scans`. Absent while any scan is unscored.
+    /// The unweighted mean over `scans`. Absent while any scan is unscored, or has no completeness.
     pub mean: Option<Mean>,
 }
 
@@ -85,7 +85,7 @@ pub struct ScanResult {
     pub warnings: Vec<String>,
     /// The files that were read, by their role.
     pub inputs: BTreeMap<String, InputFile>,
-    /// A hash of the program's version, the options and the inputs. A run reuses a score with its own.
+    /// A hash of the scorer's revision, the options and the inputs. A run reuses a score with its own.
     #[serde(default)]
     pub key: String,
     /// Counts of the distances that entered each mean. Bin `k` ends at `cutoff_mm * ((k + 1) / bins)^2`.
@@ -140,12 +140,12 @@ pub struct Mean {
 }
 
 impl Mean {
-    /// The unweighted mean over scans.
+    /// The unweighted mean over scans, if each has all three figures.
     pub fn over<'a>(scores: impl IntoIterator<Item = &'a DtuScore>) -> Option<Self> {
         let scores: Vec<&DtuScore> = scores.into_iter().collect();
         let mean =
             |figure: fn(&DtuScore) -> f64| scores.iter().map(|score| figure(score)).sum::<f64>() / scores.len() as f64;
-        (!scores.is_empty()).then(|| Self {
+        (!scores.is_empty() && scores.iter().all(|score| score.has_completeness())).then(|| Self {
             accuracy: mean(|score| score.accuracy.mean),
             completeness: mean(|score| score.completeness.mean),
             overall: mean(|score| score.overall),

@@ -21,6 +21,6 @@ pub use error_image::ErrorImage;
 pub use import::{ScanTags, read_published, read_scan_tags};
 pub use merge::merge;
 pub use method::{Better, Case, CaseId, Method, Metric, Prominence, Rules};
-pub use receipt::{Header, InputFile, Label, SCHEMA};
+pub use receipt::{Header, InputFile, LIGHTING, Label, SCHEMA};
 pub use sample::ErrorSample;
 pub use saved::SavedResult;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use crate::dtu::{DtuResult, ScanResult, Unscored};
 use crate::method::settings_of;
 use crate::words::{distinct, list};
@@ -38,7 +40,8 @@ pub fn merge(parts: &[SavedResult]) -> Result<DtuResult> {
         }
         for scan in result.scans {
             match scored.get(&scan.scan) {
-                Some((file, earlier)) if earlier.score != scan.score => {
+                // As JSON, an absent completeness equals itself.
+                Some((file, earlier)) if json!(earlier.score) != json!(scan.score) => {
                     let cause = format!("its score for scan {} differs from the one in {file}", scan.scan);
                     return Err(Error::invalid(&part.file, cause, "Leave out the file that is out of date"));
                 }

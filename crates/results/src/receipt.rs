@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// The version of the result format. It rises when a reader of the last version would misread a file.
 pub const SCHEMA: u32 = 1;
 
+/// The kind of result that `stereo --lighting-table` saves.
+pub const LIGHTING: &str = "lighting";
+
 /// What the user calls a result.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::method::Method;
-use crate::{Error, Header, Result, SCHEMA};
+use crate::{Error, Header, LIGHTING, Result, SCHEMA};
 
 const SCORE_AGAIN: &str = "Save it again with `mvskit score ... -o FILE`";
 
@@ -52,7 +52,9 @@ impl SavedResult {
         }
         let header = Header::deserialize(&document).map_err(damaged(file))?;
         let result = Self { file: file.into(), header, document };
-        Method::of(&result)?;
+        if result.header.kind != LIGHTING {
+            Method::of(&result)?;
+        }
         Ok(result)
     }
 

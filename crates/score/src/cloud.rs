@@ -103,12 +103,12 @@ impl CloudSettings {
         let limit = self.thresholds.iter().copied().fold(cutoff, f64::max);
         let one_way = |queries, targets| {
             let distances = Distances::measure(queries, &|_| true, targets, limit, progress)?;
-            let summary = Summary::of(&distances.values, cutoff).ok_or(Error::NothingWithinCutoff {
-                what: "no point",
-                cutoff,
-                fix: "Check that both surfaces are in one frame and unit, or raise --cutoff",
-            })?;
-            Ok::<_, Error>((distances, summary))
+            let summary = Summary::of(&distances.values, cutoff);
+            let fix = "Check that both surfaces are in one frame and unit, or raise --cutoff";
+            if summary.count == 0 {
+                return Err(Error::NothingWithinCutoff { what: "no point", cutoff, fix });
+            }
+            Ok((distances, summary))
         };
         let (to_reference, accuracy) = one_way(&surface, &reference)?;
         let (to_surface, completeness) = one_way(&reference, &surface)?;

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use mvskit_geometry::Bounds;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 const CHUNK: usize = 1 << 14;
 
@@ -20,7 +20,7 @@ pub struct PointCounts {
     pub non_finite: u64,
 }
 
-/// One direction's distances.
+/// One direction's distances. If `count` is 0, the mean, median and variance are NaN, which is `null` in JSON.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The distances below the cut-off, which the other figures describe.
@@ -28,35 +28,42 @@ pub struct Summary {
     /// The judged points that did not enter the mean.
     pub discarded: u64,
     /// The mean.
+    #[serde(deserialize_with = "null_as_nan")]
     pub mean: f64,
     /// The middle value, or the mean of the two middle values.
+    #[serde(deserialize_with = "null_as_nan")]
     pub median: f64,
     /// With divisor `count - 1`; 0 for a single distance.
+    #[serde(deserialize_with = "null_as_nan")]
     pub variance: f64,
 }
 
+pub(crate) fn null_as_nan<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
+}
+
 impl Summary {
-    /// NaN marks points that are not judged. Gives `None` if no distance is below `cutoff`.
-    pub(crate) fn of(distances: &[f64], cutoff: f64) -> Option<Self> {
+    /// NaN marks points that are not judged.
+    pub(crate) fn of(distances: &[f64], cutoff: f64) -> Self {
         let count = count_where(distances, |distance| distance < cutoff);
+        let discarded = count_where(distances, |distance| distance >= cutoff);
+        if count == 0 {
+            return Self { count, discarded, mean: f64::NAN, median: f64::NAN, variance: f64::NAN };
+        }
         let mean = sum_below(distances, cutoff, |distance| distance) / count as f64;
-        (count > 0).then(|| Self {
-            count,
-            discarded: count_where(distances, |distance| distance >= cutoff),
-            mean,
-            median: median_below(distances, cutoff, count),
-            variance: sum_below(distances, cutoff, |distance| (distance - mean).powi(2)) / (count - 1).max(1) as f64,
-        })
+        let squares = sum_below(distances, cutoff, |distance| (distance - mean).powi(2));
+        let variance = squares / (count - 1).max(1) as f64;
+        Self { count, discarded, mean, median: median_below(distances, cutoff, count), variance }
     }
 
     /// All judged points: `count + discarded`.
     pub fn judged(&self) -> u64 {
-        self.count + self.discarded
+        self.count.saturating_add(self.discarded)
     }
 
     /// The fraction of judged points that did not enter the mean.
     pub fn discarded_share(&self) -> f64 {
-        self.discarded as f64 / self.judged() as f64
+        self.discarded as f64 / self.judged().max(1) as f64
     }
 }
 

@@ -90,7 +90,6 @@ impl Arguments {
     }
 }
 
-/// One of `names`, as the value that has this name in JSON.
 fn parse_scene_type(text: &str) -> Result<(String, Vec<String>), &'static str> {
     let (name, scans) = text.split_once('=').unwrap_or_default();
     let scans: Vec<String> =

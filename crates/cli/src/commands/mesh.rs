@@ -37,6 +37,9 @@ pub struct Arguments {
     /// Estimate normals even if the cloud has them
     #[arg(long)]
     estimate_normals: bool,
+    /// Use the cloud's normals even if they seem not to be oriented
+    #[arg(long, conflicts_with = "estimate_normals")]
+    trust_normals: bool,
     /// Fit each estimated normal to this many points
     #[arg(long, value_name = "N", default_value_t = Settings::default().normal_neighbours)]
     normal_neighbours: usize,
@@ -57,6 +60,7 @@ impl Arguments {
             auto_trim: self.auto_trim,
             island_ratio: self.island_ratio,
             estimate_normals: self.estimate_normals,
+            trust_normals: self.trust_normals,
             normal_neighbours: self.normal_neighbours,
         };
         let options = MeshOptions { settings, scene: self.scene, open: self.open.options() };

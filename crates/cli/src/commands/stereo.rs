@@ -39,8 +39,11 @@ pub struct Arguments {
     /// Write neither the preview nor the cloud
     #[arg(long)]
     map_only: bool,
+    /// Write the files even if the two images do not bear the map out
+    #[arg(long)]
+    allow_mismatch: bool,
     /// Match 2006 scenes across their illuminations and exposures, and tabulate the errors; -o saves them as JSON
-    #[arg(long, conflicts_with_all = ["map_only", "focal", "dmin"])]
+    #[arg(long, conflicts_with_all = ["map_only", "allow_mismatch", "focal", "dmin"])]
     lighting_table: bool,
 
     /// Which scene, where the folder holds several [default: all]
@@ -100,7 +103,7 @@ impl Arguments {
         match output {
             Some(output) if !self.lighting_table => {
                 let rig = Rig { focal, baseline, doffs, centre: self.centre.and_then(|centre| centre.try_into().ok()) };
-                let options = StereoOptions { matching, scene, rig, map_only };
+                let options = StereoOptions { matching, scene, rig, map_only, allow_mismatch: self.allow_mismatch };
                 let report = stereo(&path, right.as_deref(), &output, &options, terminal)?;
                 let lacking =
                     if right.is_some() { "--focal and --baseline" } else { "the scene's dmin.txt, or --dmin" };

@@ -11,6 +11,7 @@ use mvskit_score::cloud::{CloudScore, CloudSettings};
 use serde::{Deserialize, Serialize};
 
 use super::input::{Source, SurfaceInput, naming};
+use super::warnings::Heard;
 use crate::files::{check_outputs, receipts, write_json};
 use crate::{Error, Result};
 
@@ -41,6 +42,9 @@ pub struct CloudResult {
     /// The figures.
     #[serde(flatten)]
     pub score: CloudScore,
+    /// What looked wrong.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// The files that were read, by their role.
     pub inputs: BTreeMap<String, InputFile>,
 }
@@ -66,6 +70,8 @@ pub fn score_cloud<'a>(
     let error_files: Vec<PathBuf> = error_files.collect();
     check_outputs(error_files.iter().chain(&options.output).map(PathBuf::as_path), files().map(|(_, path)| path))?;
 
+    let heard = Heard::new(progress);
+    let progress = &heard;
     let (surface, reference) =
         (surface.load(Attributes::PositionsOnly, progress)?, reference.load(Attributes::PositionsOnly, progress)?);
     let settings = options.settings.resolved(reference.parts().0).map_err(|error| Error::Options(error.to_string()))?;
@@ -90,8 +96,13 @@ pub fn score_cloud<'a>(
     for (path, distances) in error_files.iter().zip(distances) {
         ply::write_cloud(path, &distances.to_cloud(Some(colors)))?;
     }
-    let result =
-        CloudResult { header: Header::new("cloud", options.label.clone()), protocol: settings, score, inputs: inputs? };
+    let result = CloudResult {
+        header: Header::new("cloud", options.label.clone()),
+        protocol: settings,
+        score,
+        warnings: heard.into_warnings(),
+        inputs: inputs?,
+    };
     if let Some(output) = &options.output {
         write_json(output, &result)?;
     }

@@ -4,6 +4,8 @@ mod cloud;
 mod dtu;
 mod input;
 pub mod maps;
+mod walk;
+mod warnings;
 
 pub use mvskit_score as protocols;
 

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use mvskit_geometry::Progress;
 use mvskit_io::layout::middlebury::{self, Pair};
 use mvskit_io::layout::{Light, OpenOptions};
-use mvskit_results::{Header, Label};
+use mvskit_results::{Header, LIGHTING, Label};
 use mvskit_score::Mean;
 use mvskit_score::disparity::{Comparison, DisparityScore, StoredMap};
-use mvskit_stereo::{DisparityRange, match_pair};
+use mvskit_stereo::DisparityRange;
 use serde::{Deserialize, Serialize};
 
-use super::{failure_on, photographs};
-use crate::files::{check_outputs, write_json};
-use crate::score::maps::{Truth, extension, for_each};
+use super::{match_photographs, photographs};
+use crate::files::{check_outputs, extension, write_json};
+use crate::score::maps::{Truth, for_each};
 use crate::{Error, Result};
 
 /// How [`stereo_lighting`] matches, and what it saves.
@@ -113,7 +113,7 @@ pub fn stereo_lighting(path: &Path, options: &LightingOptions, progress: &dyn Pr
         let scores: Vec<_> = scenes.iter().map(|scene| &scene.combinations[at].score).collect();
         Combination { score: DisparityScore::mean(&scores), ..*first }
     });
-    let (header, mean) = (Header::new("lighting", Label::default()), mean.collect());
+    let (header, mean) = (Header::new(LIGHTING, Label::default()), mean.collect());
     let result = LightingResult { header, protocol: options.matching, settings, scenes, mean };
     options.output.iter().try_for_each(|output| write_json(output, &result))?;
     Ok(result)
@@ -134,9 +134,8 @@ fn combine(
     let mut combinations = Vec::new();
     for ((&left, [left_image, _]), pair) in settings.iter().zip(&images).zip(pairs) {
         for (&right, [_, right_image]) in settings.iter().zip(&images) {
-            let [left_image, right_image] = photographs::comparable([left_image, right_image]);
             let matched =
-                match_pair(&left_image, &right_image, &options, progress).map_err(failure_on(&pair.images[0]))?;
+                match_photographs([left_image, right_image], &options, progress).map_err(Error::on(&pair.images[0]))?;
             let estimate = StoredMap { values: matched.disparity, divisor: 1.0 };
             let score = Comparison::new(&estimate, &truth.map).and_then(|errors| errors.score(truth.visible.as_ref()));
             combinations.push(Combination { left, right, score: score.map_err(Error::on(&pair.folder))? });

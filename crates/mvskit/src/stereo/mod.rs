@@ -3,11 +3,11 @@
 mod lighting;
 mod photographs;
 mod products;
+mod rig;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use glam::DVec2;
 use mvskit_geometry::{Image, Progress, Rgb, Size};
 use mvskit_io::format::{pfm, picture, ply};
 use mvskit_io::layout::OpenOptions;
@@ -17,8 +17,9 @@ use mvskit_stereo::{DisparityRange, Matched, Preset, match_pair};
 use serde::{Deserialize, Serialize};
 
 pub use self::lighting::{Combination, LightingOptions, LightingResult, LightingScene, Setting, stereo_lighting};
-use crate::files::check_outputs;
-use crate::score::maps::{Truth, extension};
+pub use self::rig::Rig;
+use crate::files::{check_outputs, extension};
+use crate::score::maps::Truth;
 use crate::{Error, Result};
 
 /// If less than this share of the pixels is confirmed, something is likely wrong with the pair.
@@ -44,39 +45,8 @@ pub struct StereoOptions {
     pub rig: Rig,
     /// Write neither the preview nor the cloud.
     pub map_only: bool,
-}
-
-/// The cameras of a rectified pair. With a focal length and a baseline, a point cloud is written.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rig {
-    /// In pixels.
-    pub focal: Option<f64>,
-    /// In the unit that the cloud is to have.
-    pub baseline: Option<f64>,
-    /// The left principal point, in pixels. By default, the image's centre.
-    pub centre: Option<[f64; 2]>,
-    /// How many pixels further right the right principal point is. By default, 0.
-    pub doffs: Option<f64>,
-}
-
-impl Rig {
-    fn calibration(&self, size: Size) -> Result<Option<Calibration>> {
-        let middle = (DVec2::new(size.width as f64, size.height as f64) - 1.0) / 2.0;
-        let (centre_px, offset_px) = (self.centre.map_or(middle, DVec2::from), self.doffs.unwrap_or(0.0));
-        let is_length = |value: f64| (1e-9..1e9).contains(&value);
-        match (self.focal, self.baseline) {
-            (Some(focal), Some(baseline_mm))
-                if is_length(focal) && is_length(baseline_mm) && (centre_px + offset_px).is_finite() =>
-            {
-                Ok(Some(Calibration { focal_px: DVec2::splat(focal), centre_px, offset_px, baseline_mm }))
-            }
-            _ if *self == Self::default() => Ok(None),
-            _ => Err(Error::Options(
-                "the calibration is incomplete. Give both --focal and --baseline, above 0, and finite offsets".into(),
-            )),
-        }
-    }
+    /// Write the files, with a warning, even if the two images do not bear the map out.
+    pub allow_mismatch: bool,
 }
 
 /// Wall time, in seconds.
@@ -179,7 +149,7 @@ pub fn stereo(
     check_outputs(outputs.map(PathBuf::as_path), jobs.iter().flat_map(|job| &job.inputs).map(PathBuf::as_path))?;
 
     progress.stage("Matching", jobs.len() as u64);
-    let pairs = jobs.into_iter().zip(files).map(|(job, files)| run(job, files, &options.matching, progress));
+    let pairs = jobs.into_iter().zip(files).map(|(job, files)| run(job, files, options, progress));
     let pairs = pairs.collect::<Result<Vec<_>>>()?;
     let total = |part: fn(&Seconds) -> f64| pairs.iter().map(|pair| part(&pair.seconds)).sum();
     let seconds =
@@ -194,21 +164,33 @@ pub fn stereo_arrays(
     options: &mvskit_stereo::Options,
     progress: &dyn Progress,
 ) -> mvskit_stereo::Result<Matched> {
+    let matched = match_photographs(pair, options, progress)?;
+    mismatch(&matched).inspect(|cause| progress.warn(&format!("{name}: {cause}. {}", advice(&matched))));
+    Ok(matched)
+}
+
+fn match_photographs(
+    pair: [&Image<Rgb>; 2],
+    options: &mvskit_stereo::Options,
+    progress: &dyn Progress,
+) -> mvskit_stereo::Result<Matched> {
     let [left, right] = photographs::comparable(pair);
-    let matched = match_pair(&left, &right, options, progress)?;
+    match_pair(&left, &right, options, progress)
+}
+
+/// Why the map cannot be trusted, if so.
+fn mismatch(matched: &Matched) -> Option<String> {
     let doubts = [
         (Some(matched.confirmed_share()), LEAST_CONFIRMED, "pixels"),
         (matched.resemblance, LEAST_RESEMBLANCE, "textured patches"),
     ];
-    let doubt = doubts.into_iter().find_map(|(share, least, of)| Some((share.filter(|&share| share < least)?, of)));
-    if let Some((share, of)) = doubt {
-        progress.warn(&format!(
-            "{name}: the views agree on only {:.0}% of the {of}. Check that the pair is rectified, left image first, and within the range {}",
-            100.0 * share,
-            matched.range
-        ));
-    }
-    Ok(matched)
+    let (share, of) =
+        doubts.into_iter().find_map(|(share, least, of)| Some((share.filter(|&share| share < least)?, of)))?;
+    Some(format!("the views agree on only {:.0}% of the {of}", 100.0 * share))
+}
+
+fn advice(matched: &Matched) -> String {
+    format!("Check that the pair is rectified, left image first, and within the range {}", matched.range)
 }
 
 fn pair_job(left: &Path, right: &Path, options: &StereoOptions) -> Result<Job> {
@@ -252,12 +234,12 @@ fn scene_jobs(path: &Path, options: &StereoOptions) -> Result<Vec<Job>> {
     found.into_iter().map(job).collect()
 }
 
-fn run(job: Job, files: StereoFiles, options: &mvskit_stereo::Options, progress: &dyn Progress) -> Result<StereoPair> {
+fn run(job: Job, files: StereoFiles, options: &StereoOptions, progress: &dyn Progress) -> Result<StereoPair> {
     let mut clock = Instant::now();
     let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
     let [left, right] = photographs::read_pair(&job.images)?;
     let reading = lap();
-    let matched = stereo_arrays(&job.name, [&left, &right], options, progress).map_err(failure_on(&job.images[0]))?;
+    let matched = match_job(&job, [&left, &right], options, progress)?;
     let matching = lap();
     let extras = || -> Result<()> {
         files.preview.iter().try_for_each(|path| picture::write_png(path, &products::preview(&matched.disparity)))?;
@@ -291,10 +273,14 @@ fn run(job: Job, files: StereoFiles, options: &mvskit_stereo::Options, progress:
     })
 }
 
-/// For `map_err`: names the left image, unless the work was only cancelled.
-fn failure_on(left: &Path) -> impl Fn(mvskit_stereo::Error) -> Error + '_ {
-    move |error| match error {
-        mvskit_stereo::Error::Cancelled(cancelled) => cancelled.into(),
-        other => Error::on(left)(other),
+/// A map that the images do not bear out is an error, as its file and its cloud would outlive a warning.
+fn match_job(job: &Job, pair: [&Image<Rgb>; 2], options: &StereoOptions, progress: &dyn Progress) -> Result<Matched> {
+    let left = &job.images[0];
+    if options.allow_mismatch {
+        return stereo_arrays(&job.name, pair, &options.matching, progress).map_err(Error::on(left));
     }
+    let matched = match_photographs(pair, &options.matching, progress).map_err(Error::on(left))?;
+    let Some(cause) = mismatch(&matched) else { return Ok(matched) };
+    let fix = format!("{}; --allow-mismatch writes the map all the same", advice(&matched));
+    Err(mvskit_io::Error::invalid(left, cause, fix).into())
 }

@@ -76,6 +76,22 @@ fn the_maps_of_another_scan_or_view_are_not_scored() {
 }
 
 #[test]
+fn depth_maps_that_may_be_numbered_by_place_need_their_views_listed() {
+    let root = tempfile::tempdir().unwrap();
+    let root = root.path();
+    sequence(&root.join("truth"), 4, SIZE);
+    for name in ["counted/0000.pfm", "counted/0001.pfm", "named/0000.png.pfm", "named/0001.png.pfm"] {
+        pfm::write(&root.join(name), &street(SIZE, 103.0)).unwrap();
+    }
+    assert!(depth(root, "counted", "truth", false).unwrap_err().contains("give --views 0-1"));
+    assert!(depth(root, "named", "truth", false).unwrap().scenes[0].warnings[0].contains("no estimate (2, 3)"));
+    let mut options = ScoreDepthOptions::default();
+    (options.scene.views, options.scene.depth_scale) = (Some(vec![0, 1]), Some(1.01));
+    let listed = score_depth(&root.join("counted"), &root.join("truth"), &options, &Silent).unwrap();
+    assert_eq!((listed.mean.finite.unwrap().abs_error, listed.protocol.depth_scale), (2.0, Some(1.01)));
+}
+
+#[test]
 fn depth_is_scored_at_the_size_that_the_truth_is_stored_at() {
     let root = tempfile::tempdir().unwrap();
     let (root, half) = (root.path(), Size::new(16, 10));

@@ -79,7 +79,12 @@ fn a_bad_pair_is_named_and_nothing_is_written() {
     assert!(message(&left, Some(&narrow), &map).contains("the left image is 120x370 and the right is 100x370"));
     assert!(message(&left, None, &map).contains("Give the right image"));
     assert!(message(&left, Some(&right), &left).contains("Give -o a .pfm file"));
-    assert!(!map.exists());
+    let mut options = StereoOptions::default();
+    options.matching.range = "20:40".parse().ok();
+    let refusal = stereo(&left, Some(&right), &map, &options, &Silent).unwrap_err();
+    assert!(refusal.to_string().contains("view1.png: the views agree on only") && !map.exists());
+    stereo(&left, Some(&right), &map, &StereoOptions { allow_mismatch: true, ..options }, &Silent).unwrap();
+    assert!(map.exists());
     let one_lighting = stereo_lighting(root.path(), &LightingOptions::default(), &Silent).unwrap_err();
     assert!(one_lighting.to_string().contains("no Illum1/Exp0"));
 }

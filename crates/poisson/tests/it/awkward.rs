@@ -101,9 +101,11 @@ fn a_point_a_kilometre_away_and_broken_points_are_left_out() {
 }
 
 #[test]
-fn unoriented_normals_are_named() {
+fn unoriented_normals_are_refused_unless_trusted() {
     let cloud = sample(6, 2000, |random| sphere(random).map(|(point, normal)| (point, normal * (random.z - 0.5))));
-    assert!(with_warnings(&cloud).1.contains("--estimate-normals"));
+    assert!(matches!(refusal(&cloud, Settings::default()), Error::Unoriented { percent: 30..70 }));
+    let trusted = mesh(&cloud, Settings { trust_normals: true, ..Settings::default() });
+    assert_eq!(trusted.summary.normals, NormalSource::Cloud);
     assert_eq!(topology(&mesh(&cloud, Settings { estimate_normals: true, ..Settings::default() }).surface), SPHERE);
 }
 

@@ -3,6 +3,7 @@
 mod analysis;
 mod rows;
 mod section;
+mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::analysis::UNTAGGED;
 pub use self::analysis::{Analysis, Difference, GroupAnova, LevelMean};
 pub use self::section::{Row, Section};
+pub use self::warnings::Warning;
 use crate::words::{distinct, list, quoted};
 use crate::{CaseId, Error, Method, Result, ScanTags};
 
@@ -98,7 +100,7 @@ impl Comparison {
                 restrict(&mut methods, &common, &mut warnings)?;
             }
             let section = Section::new(methods, &scan_tags, settings);
-            warnings.extend(section.warnings.iter().cloned());
+            warnings.extend(section.warning_texts());
             sections.push(section);
         }
         let comparison = Self { sections, settings: settings.clone(), warnings };

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Analysis, CompareSettings, rows};
+use super::{Analysis, CompareSettings, Warning, rows, warnings};
 use crate::method::case_noun;
-use crate::words::{counted, distinct, list};
-use crate::{Case, CaseId, InputFile, Method, Metric, Prominence, Rules, ScanTags};
+use crate::words::{counted, distinct};
+use crate::{CaseId, Method, Metric, Prominence, Rules, ScanTags};
 
 /// Results of one kind on one set of scans or scenes.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -30,7 +30,7 @@ pub struct Section {
     pub analyses: Vec<Analysis>,
     /// What a reader of the tables must not miss.
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// One method in a table.
@@ -105,7 +105,7 @@ impl Section {
             chosen.extend(section.metrics.iter().min_by_key(|metric| metric.prominence));
         }
         section.analyses = chosen.into_iter().map(|metric| Analysis::of(&section, metric, settings)).collect();
-        section.warnings = section.find_warnings(settings.mix_protocols);
+        section.warnings = warnings::about(&section, settings.mix_protocols);
         section
     }
 
@@ -133,64 +133,13 @@ impl Section {
         }
     }
 
+    pub(crate) fn warning_texts(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(|warning| warning.text.clone())
+    }
+
     /// The rows that may be ranked and tested together.
     pub(crate) fn groups(&self) -> impl Iterator<Item = &[Row]> {
         self.rows.chunk_by(|a, b| a.group == b.group)
-    }
-
-    fn find_warnings(&self, mixed: bool) -> Vec<String> {
-        let mut warnings = Vec::new();
-        let noun = self.noun();
-        if !self.protocols.is_empty() {
-            let describe = |(letter, settings): (&String, &BTreeMap<String, String>)| {
-                format!("[{letter}] {}", list(settings.iter().map(|(key, value)| format!("{key} {value}"))))
-            };
-            let protocols = self.protocols.iter().map(describe).collect::<Vec<_>>().join("; ");
-            let outcome = if mixed { "together, as asked" } else { "apart" };
-            warnings.push(format!("The protocols differ: {protocols}. They are ranked and tested {outcome}."));
-        }
-        if self.groups().count() > 1 && self.groups().any(|group| group.iter().all(|row| row.method.imported)) {
-            warnings.push(
-                "Imported figures are ranked and tested apart, as no one protocol here can be taken for theirs.".into(),
-            );
-        }
-        for missing in distinct(self.rows.iter().map(|row| &row.missing).filter(|missing| !missing.is_empty())) {
-            let labels = list(self.rows.iter().filter(|row| row.missing == *missing).map(|row| &row.label));
-            let count = counted(self.cases.len(), noun);
-            warnings.push(format!(
-                "No mean for {labels}, for lack of {} of the {count}: {}.",
-                missing.len(),
-                list(missing)
-            ));
-        }
-        warnings.extend(self.unlike_cases("on different views", |case, other| case.views != other.views));
-        warnings.extend(self.unlike_cases("against different reference files", |case, other| {
-            let is_reference = |role: &str| {
-                ["reference", "mask", "plane", "occlusion"].contains(&role.split(' ').next().unwrap_or(role))
-            };
-            let differs = |(role, file): (&String, &InputFile)| {
-                other.inputs.get(role).is_some_and(|theirs| theirs.xxh128 != file.xxh128)
-            };
-            case.inputs.iter().filter(|(role, _)| is_reference(role)).any(differs)
-        }));
-        warnings
-    }
-
-    /// A warning for each row that was scored `how` from the first that has the same cases.
-    fn unlike_cases(&self, how: &str, differ: fn(&Case, &Case) -> bool) -> Vec<String> {
-        let mut unlike: BTreeMap<[&str; 2], Vec<&CaseId>> = BTreeMap::new();
-        for id in &self.cases {
-            let scored = self.rows.iter().filter(|row| !row.method.imported);
-            let mut cases = scored.filter_map(|row| Some((row.label.as_str(), row.method.cases.get(id)?)));
-            let Some((first, case)) = cases.next() else { continue };
-            for (other, _) in cases.filter(|(_, other)| differ(case, other)) {
-                unlike.entry([first, other]).or_default().push(id);
-            }
-        }
-        let warning = |([first, other], ids): ([&str; 2], Vec<_>)| {
-            format!("{first} and {other} were scored {how} ({} {}).", self.noun(), list(ids))
-        };
-        unlike.into_iter().map(warning).collect()
     }
 }
 

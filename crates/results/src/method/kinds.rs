@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use mvskit_score::cloud::CloudScore;
+use mvskit_score::dtu::HOLE_SHARE;
 use mvskit_score::{FScore, Summary};
 use serde::Deserialize;
 
 use super::Prominence::{Detail, Headline, Main};
-use super::{Case, CaseId, Method, Metric, Prominence, Rules, Spread, maps, settings_of};
+use super::{Case, CaseId, Method, Metric, Prominence, Rules, Spread, maps, settings_of, without_folders};
 use crate::dtu::{BothWays, DtuResult, Representation, ScanResult};
 use crate::words::{file_name, list, quoted, without_extension};
-use crate::{Error, InputFile, Result, SavedResult};
+use crate::{Error, InputFile, LIGHTING, Result, SavedResult};
 
 /// The seed moves a score less than its last printed digit, thresholds are part of a metric's key, and the
 /// last two say only how a method's files store their values.
@@ -50,6 +51,10 @@ impl Method {
             "disparity" => method.add_maps(result, maps::disparity_figures)?,
             "depth" => method.add_maps(result, maps::depth_figures)?,
             "images" => method.add_maps(result, maps::image_figures)?,
+            LIGHTING => {
+                let fix = "Compare maps that were scored by `mvskit score disparity`";
+                return Err(Error::invalid(&result.file, "it is a table of lightings, not one method's scores", fix));
+            }
             kind => {
                 let cause = format!("this version of mvskit knows no results of kind {}", quoted(kind));
                 return Err(Error::invalid(&result.file, cause, "Update mvskit"));
@@ -72,17 +77,24 @@ impl Method {
         self.unscored = result.unscored.into_iter().map(|scan| (CaseId::Scan(scan.scan), scan.error)).collect();
         for scan in result.scans {
             let score = &scan.score;
-            let judged = |summary: &Summary| summary.count.saturating_add(summary.discarded);
-            let judged = BothWays { accuracy: judged(&score.accuracy), completeness: judged(&score.completeness) };
+            if score.accuracy.mean.is_nan() || score.overall.is_nan() == score.has_completeness() {
+                let cause = format!("the result is damaged: scan {} lacks a mean", scan.scan);
+                return Err(Error::invalid(file, cause, "Score it again"));
+            }
+            let judged = BothWays { accuracy: score.accuracy.judged(), completeness: score.completeness.judged() };
+            let mut doubts = without_folders(&scan.warnings, scan.inputs.values());
+            let flag = score.hole_warning(protocol.settings.cutoff_mm).filter(|_| score.has_completeness());
+            doubts.retain(|doubt| Some(doubt) != flag.as_ref());
             let values =
                 distance_values([&score.accuracy, &score.completeness], ("overall", score.overall), &score.fscores);
             let case = Case {
-                flagged: values["completeness-discarded"] >= 100.0 * mvskit_score::dtu::HOLE_SHARE,
+                flagged: score.may_hide_hole(),
                 values,
                 representation: Some(
                     if scan.representation == Representation::Mesh { "mesh" } else { "points" }.into(),
                 ),
-                remarks: remarks(&scan),
+                remarks: flag.into_iter().chain(remarks(&scan)).collect(),
+                doubts,
                 warnings: scan.warnings,
                 inputs: scan.inputs,
                 spread: Some(Spread { cutoff_mm: protocol.settings.cutoff_mm, histograms: scan.histograms, judged }),
@@ -97,13 +109,15 @@ impl Method {
         Ok(())
     }
 
-    fn add_cloud(&mut self, CloudFile { score, inputs }: CloudFile) {
+    fn add_cloud(&mut self, CloudFile { score, warnings, inputs }: CloudFile) {
         let thresholds: Vec<f64> = score.fscores.iter().map(|at| at.threshold).collect();
         self.metrics = distance_metrics("", ("chamfer", "Chamfer"), &thresholds);
         let values =
             distance_values([&score.accuracy, &score.completeness], ("chamfer", score.chamfer), &score.fscores);
         let scene = inputs.get("reference").map_or("reference", |file| without_extension(file_name(&file.path)));
-        self.cases.insert(CaseId::Scene(scene.into()), Case { values, inputs, ..Case::default() });
+        let (id, doubts) = (CaseId::Scene(scene.into()), without_folders(&warnings, inputs.values()));
+        let flagged = score.completeness.discarded_share() >= HOLE_SHARE;
+        self.cases.insert(id, Case { values, flagged, warnings, doubts, inputs, ..Case::default() });
     }
 }
 
@@ -119,7 +133,7 @@ fn remarks(scan: &ScanResult) -> Vec<String> {
         scan.culling.map(|culled| format!("culling kept {} of {} vertices", culled.vertices[1], culled.vertices[0])),
     );
     remarks.extend(scan.sensitivity.iter().filter_map(|variation| {
-        let [accuracy, completeness] = variation.means_mm?;
+        let [accuracy, completeness] = variation.means_mm.filter(|_| scan.score.has_completeness())?;
         Some(format!("{}: {:+.3} mm overall", variation.change, accuracy.midpoint(completeness) - scan.score.overall))
     }));
     remarks
@@ -129,6 +143,8 @@ fn remarks(scan: &ScanResult) -> Vec<String> {
 struct CloudFile {
     #[serde(flatten)]
     score: CloudScore,
+    #[serde(default)]
+    warnings: Vec<String>,
     inputs: BTreeMap<String, InputFile>,
 }
 
@@ -136,10 +152,10 @@ struct CloudFile {
 pub(crate) fn distance_metrics(unit: &'static str, total: (&str, &str), thresholds: &[f64]) -> Vec<Metric> {
     let mut metrics = vec![
         Metric::error("accuracy", "Accuracy", unit, Headline),
-        Metric::error("completeness", "Completeness", unit, Headline),
-        Metric::error(total.0, total.1, unit, Main),
+        Metric::error("completeness", "Completeness", unit, Headline).omitting_holes(),
+        Metric::error(total.0, total.1, unit, Main).omitting_holes(),
         Metric::error("accuracy-median", "Median accuracy", unit, Detail),
-        Metric::error("completeness-median", "Median completeness", unit, Detail),
+        Metric::error("completeness-median", "Median completeness", unit, Detail).omitting_holes(),
     ];
     for threshold in thresholds {
         let figures = [
@@ -160,14 +176,17 @@ pub(crate) fn distance_metrics(unit: &'static str, total: (&str, &str), threshol
 fn distance_values(summaries: [&Summary; 2], total: (&str, f64), fscores: &[FScore]) -> BTreeMap<String, f64> {
     let mut values = BTreeMap::from([(total.0.to_owned(), total.1)]);
     for (direction, summary) in ["accuracy", "completeness"].into_iter().zip(summaries) {
-        let judged = (summary.count as f64 + summary.discarded as f64).max(1.0);
         values.insert(direction.into(), summary.mean);
         values.insert(format!("{direction}-median"), summary.median);
-        values.insert(format!("{direction}-discarded"), 100.0 * summary.discarded as f64 / judged);
+        values.insert(
+            format!("{direction}-discarded"),
+            100.0 * summary.discarded as f64 / summary.judged().max(1) as f64,
+        );
     }
     for at in fscores {
         let shares = [("precision", at.precision), ("recall", at.recall), ("fscore", at.fscore)];
         values.extend(shares.map(|(key, share)| (format!("{key}@{}", at.threshold), 100.0 * share)));
     }
+    values.retain(|_, value| !value.is_nan());
     values
 }

@@ -41,18 +41,33 @@ pub struct Metric {
     pub prominence: Prominence,
     /// The digits that tables print after the point.
     pub decimals: usize,
+    /// Whether what a method did not reconstruct is left out of it, and so costs nothing.
+    #[serde(skip)]
+    pub(crate) omits_holes: bool,
 }
 
 impl Metric {
     /// A metric that is better when lower.
     pub(crate) fn error(key: &str, label: &str, unit: &'static str, prominence: Prominence) -> Self {
         let decimals = if matches!(unit, "%" | "dB") { 2 } else { 3 };
-        Self { key: key.into(), label: label.into(), unit, better: Better::Lower, prominence, decimals }
+        Self {
+            key: key.into(),
+            label: label.into(),
+            unit,
+            better: Better::Lower,
+            prominence,
+            decimals,
+            omits_holes: false,
+        }
     }
 
     /// A metric that is better when higher.
     pub(crate) fn score(key: &str, label: &str, unit: &'static str, prominence: Prominence) -> Self {
         Self { better: Better::Higher, ..Self::error(key, label, unit, prominence) }
+    }
+
+    pub(crate) fn omitting_holes(self) -> Self {
+        Self { omits_holes: true, ..self }
     }
 
     /// "Overall (mm)".

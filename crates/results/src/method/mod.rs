@@ -7,12 +7,14 @@ mod metric;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use mvskit_geometry::Size;
 use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use self::kinds::{case_noun, distance_metrics};
 pub use self::metric::{Better, Metric, Prominence};
 use crate::dtu::BothWays;
+use crate::words::file_name;
 use crate::{ErrorImage, ErrorSample, InputFile};
 
 /// What a figure was measured on. Numbers sort before names.
@@ -57,11 +59,17 @@ pub struct Case {
     /// The views that the figures are means over, for depth maps and images.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub views: Vec<u32>,
-    /// Whether so much of the reference was discarded that the score may hide a hole.
+    /// The sizes that those views were scored at.
+    #[serde(skip)]
+    pub(crate) sizes: Vec<Size>,
+    /// Whether so much of the reference was left out that the score may hide a hole.
     pub flagged: bool,
     /// What looked wrong in scoring.
     pub warnings: Vec<String>,
-    /// What was done to the surface, and how the score moves with each constant, in words.
+    /// Those of `warnings` that `flagged` does not stand for, without any folder's name.
+    #[serde(skip)]
+    pub(crate) doubts: Vec<String>,
+    /// What was assumed, what was done to the surface, and how the score moves with each constant, in words.
     #[serde(skip)]
     pub remarks: Vec<String>,
     /// The files that were scored, by their role.
@@ -146,6 +154,14 @@ impl Method {
         let values: Vec<f64> = cases.into_iter().map(|case| self.value(case, metric)).collect::<Option<_>>()?;
         (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
     }
+}
+
+/// `warnings` with only the names of the files: tables and pages are passed around, and folders are private.
+fn without_folders<'a>(warnings: &[String], files: impl Iterator<Item = &'a InputFile> + Clone) -> Vec<String> {
+    let shortened = |warning: &String| {
+        files.clone().fold(warning.clone(), |warning, file| warning.replace(&file.path, file_name(&file.path)))
+    };
+    warnings.iter().map(shortened).collect()
 }
 
 /// A protocol's settings as text. Going by the JSON means that a new setting counts without being listed here.

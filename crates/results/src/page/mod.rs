@@ -50,7 +50,7 @@ impl Comparison {
             "scope": section.scope(),
             "cases": section.cases.iter().map(ToString::to_string).collect::<Vec<_>>(),
             "metrics": section.metrics,
-            "warnings": section.warnings,
+            "warnings": section.warning_texts().collect::<Vec<_>>(),
             "tables": section.tables(&analyses, self.settings.confidence),
             "rows": section.rows.iter().map(|row| row_of(section, row, attachments)).collect::<Vec<_>>(),
         })
@@ -64,7 +64,7 @@ fn row_of(section: &Section, row: &Row, attachments: &mut Attachments) -> Value 
         json!({
             "values": case.values,
             "flagged": case.flagged,
-            "remarks": case.warnings.iter().chain(&case.remarks).map(|text| text.trim_end_matches('.')).collect::<Vec<_>>(),
+            "remarks": case.doubts.iter().chain(&case.remarks).map(|text| text.trim_end_matches('.')).collect::<Vec<_>>(),
             "inputs": inputs.collect::<Vec<_>>(),
             "spread": case.spread,
             "clouds": attachments.add_clouds(case),

@@ -10,7 +10,8 @@ function sortableTable(table, rows, onpick) {
     }
     const onclick = () => onpick?.(rowOf.get(line.cells[0].text), column - table.name_columns);
     const figure = html("span", { class: cell.best && "best" }, cell.text.replace("-", "−"));
-    return html("td", { title: cell.value, onclick }, figure, cell.flagged && html("sup", { class: "flag" }, "‡"));
+    const marks = (cell.flagged ? "‡" : "") + (cell.warned ? "§" : "");
+    return html("td", { title: cell.value, onclick }, figure, marks !== "" && html("sup", { class: "flag" }, marks));
   };
   const lines = table.lines.map((line) => ({ ...line, element: html("tr", {}, line.cells.map(cellOf(line))) }));
   const body = html("tbody");

@@ -91,7 +91,8 @@ function sideBySide(section, key, changed) {
   return choice;
 }
 
-const figureOf = (metric, values) => `${metric.label}: ${values[metric.key].toFixed(metric.decimals)} ${metric.unit}`;
+const figureOf = (metric, values) =>
+  values[metric?.key] == null ? "No mean" : `${metric.label}: ${values[metric.key].toFixed(metric.decimals)} ${metric.unit}`;
 
 function cloudsCard(section) {
   const choice = sideBySide(section, "clouds", () => load());
@@ -99,7 +100,7 @@ function cloudsCard(section) {
   const first = choice.rows.map((row) => row.cases[choice.at]).find((one) => one?.clouds);
   const cutoff = Math.max(...section.rows.flatMap((row) => row.cases.flatMap((one) => one?.spread?.cutoff_mm ?? [])));
   const thresholds = [...THRESHOLDS_MM.filter((threshold) => threshold < cutoff), cutoff];
-  const step = Math.max(0, thresholds.findLastIndex((threshold) => threshold <= 3 * first.values.overall));
+  const step = Math.max(0, thresholds.findLastIndex((threshold) => threshold <= 3 * (first.values.overall ?? first.values.accuracy)));
   const slider = html("input", { type: "range", min: 0, max: thresholds.length - 1, value: step, oninput: () => draw() });
   const onlyBeyond = html("input", { type: "checkbox", onchange: () => draw() });
   const [reading, legend] = [html("output"), html("div", { class: "legend" })];

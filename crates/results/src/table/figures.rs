@@ -7,7 +7,7 @@ use mvskit_score::dtu::HOLE_SHARE;
 use super::{Cell, Line, Table, TableKind};
 use crate::compare::UNTAGGED;
 use crate::words::{counted, distinct, list};
-use crate::{Better, CaseId, Metric, Prominence, Row, Section};
+use crate::{Better, Case, CaseId, Metric, Prominence, Row, Section};
 
 /// A metric's mean over some cases.
 struct Column<'a> {
@@ -75,10 +75,12 @@ fn line(section: &Section, row: &Row, columns: &[Column]) -> Line {
     let method = &row.method;
     let cell = |column: &Column| {
         let value = method.mean(column.cases.iter().copied(), &column.metric.key);
-        // Discarding flatters only the means that it leaves points out of.
-        let is_flattered = matches!(&*column.metric.key, "overall" | "completeness");
-        let flagged = value.is_some() && is_flattered && column.cases.iter().any(|id| method.cases[id].flagged);
-        Cell { flagged, ..Cell::number(value, column.metric.decimals) }
+        let any = |is_so: fn(&Case) -> bool| value.is_some() && column.cases.iter().any(|id| is_so(&method.cases[id]));
+        Cell {
+            flagged: column.metric.omits_holes && any(|case| case.flagged),
+            warned: any(|case| !case.doubts.is_empty()),
+            ..Cell::number(value, column.metric.decimals)
+        }
     };
     let protocol = method.protocol.as_ref().map_or("imported", |rules| &rules.summary);
     let context = [
@@ -89,7 +91,11 @@ fn line(section: &Section, row: &Row, columns: &[Column]) -> Line {
     Line {
         cells: std::iter::once(Cell::text(&row.label)).chain(columns.iter().map(cell)).collect(),
         group: row.group,
-        context: context.map(|(heading, text)| (heading.into(), text)).into(),
+        context: context
+            .map(|(heading, text)| (heading.into(), text))
+            .into_iter()
+            .chain(section.warnings_about(&[&row.label]))
+            .collect(),
     }
 }
 
@@ -112,7 +118,6 @@ fn notes(section: &Section, table: &Table) -> Vec<String> {
     {
         notes.push(format!("Protocol: {}.", rules.summary));
     }
-    notes.extend(section.warnings.iter().cloned());
     if methods().any(|method| method.imported) {
         let sources = distinct(methods().filter(|method| method.imported).flat_map(|method| &method.sources));
         let sources = if sources.is_empty() || table.kind != TableKind::Summary {
@@ -123,10 +128,11 @@ fn notes(section: &Section, table: &Table) -> Vec<String> {
         notes.push(format!("† Imported: not scored by mvskit, and its protocol is unchecked.{sources}"));
     }
     if table.lines.iter().flat_map(|line| &line.cells).any(|cell| cell.flagged) {
-        let share = 100.0 * HOLE_SHARE;
-        notes.push(format!(
-            "‡ At least {share}% of a scan's reference lay beyond the cut-off and was discarded, which can hide a hole."
-        ));
+        let hole = match section.kind.as_str() {
+            "dtu" | "cloud" => format!("a {}'s reference lay beyond the cut-off and was discarded", section.noun()),
+            _ => "a scene's known pixels have no estimate and were left out".into(),
+        };
+        notes.push(format!("‡ At least {}% of {hole}, which can hide a hole.", 100.0 * HOLE_SHARE));
     }
     notes
 }

@@ -42,9 +42,17 @@ pub struct Cell {
     /// The figure may hide a hole.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub flagged: bool,
+    /// The figure was scored with a warning.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub warned: bool,
 }
 
 impl Cell {
+    /// The signs that follow the figure, and that the notes explain.
+    fn marks(&self) -> impl Iterator<Item = char> {
+        self.flagged.then_some('‡').into_iter().chain(self.warned.then_some('§'))
+    }
+
     fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
@@ -116,10 +124,20 @@ impl Section {
             tables.push(significance::differences(self, metric, &analysis.differences, confidence));
             for anova in &analysis.anova {
                 tables.push(significance::anova(self, metric, anova, confidence));
-                tables.push(significance::levels(metric, anova));
+                tables.push(significance::levels(self, metric, anova));
             }
         }
         tables.retain(|table| !table.lines.is_empty());
+        // Any one table may be all that a paper shows.
+        tables.iter_mut().for_each(|table| table.notes.extend(self.warning_texts()));
         tables
+    }
+
+    /// The [context](Line::context) that warns of a line about `rows`.
+    fn warnings_about(&self, rows: &[impl AsRef<str>]) -> Option<(String, String)> {
+        let is_about_them = |label: &String| rows.iter().any(|row| row.as_ref() == label);
+        let warnings = self.warnings.iter().filter(|warning| warning.rows.iter().any(is_about_them));
+        let texts: Vec<&str> = warnings.map(|warning| warning.text.as_str()).collect();
+        (!texts.is_empty()).then(|| ("warnings".into(), texts.join(" ")))
     }
 }

@@ -52,7 +52,7 @@ fn markdown_text(text: &str) -> String {
 fn markdown(table: &Table) -> String {
     let cell = |cell: &Cell| {
         let text = if cell.value.is_some() { cell.text.clone() } else { markdown_text(&cell.text) };
-        (if cell.best { format!("**{text}**") } else { text }) + if cell.flagged { "‡" } else { "" }
+        (if cell.best { format!("**{text}**") } else { text }) + &String::from_iter(cell.marks())
     };
     let mut lines: Vec<Vec<String>> = vec![table.headings.iter().map(|heading| markdown_text(heading)).collect()];
     lines.extend(table.lines.iter().map(|line| line.cells.iter().map(cell).collect()));
@@ -91,6 +91,7 @@ fn latex_text(text: &str) -> String {
             '|' => r"\textbar{}",
             '†' => r"$^\dagger$",
             '‡' => r"$^\ddagger$",
+            '§' => r"$^\S$",
             '×' => r"$\times$",
             'η' => r"$\eta$",
             '²' => r"$^2$",
@@ -106,7 +107,7 @@ fn latex(table: &Table) -> String {
     let cell = |cell: &Cell| {
         let text =
             if cell.value.is_some() { latex_text(&cell.text).replace('-', "$-$") } else { latex_text(&cell.text) };
-        (if cell.best { format!("\\textbf{{{text}}}") } else { text }) + if cell.flagged { r"$^\ddagger$" } else { "" }
+        (if cell.best { format!("\\textbf{{{text}}}") } else { text }) + &latex_text(&String::from_iter(cell.marks()))
     };
     let line = |cells: Vec<String>| format!("    {} \\\\\n", cells.join(" & "));
     let float = if table.headings.len() > NARROW_COLUMNS { "table*" } else { "table" };

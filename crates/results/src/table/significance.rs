@@ -36,16 +36,14 @@ pub fn differences(section: &Section, metric: &Metric, differences: &[Difference
         let [low, high] = pair.paired.interval;
         cells.extend([pair.paired.mean, low, high].map(|value| Cell::number(Some(value), metric.decimals.max(3))));
         cells.extend([pair.p_t_holm, pair.p_wilcoxon_holm].map(|p| p_value(p, confidence)));
-        table.lines.push(Line { cells, ..Line::default() });
+        let context = Vec::from_iter(section.warnings_about(&[&pair.first, &pair.second]));
+        table.lines.push(Line { cells, group: 0, context });
     }
     table.notes.push(format!(
         "Both tests are two-sided and Holm-corrected for the pairs compared ({}); bold is below {}%. Intervals are not corrected.",
         differences.len(),
         percent(1.0 - confidence)
     ));
-    if !section.protocols.is_empty() {
-        table.notes.extend(section.warnings.first().cloned());
-    }
     table
 }
 
@@ -58,7 +56,8 @@ pub fn anova(section: &Section, metric: &Metric, anova: &GroupAnova, confidence:
     let headings = headings(["Term", "df", "Sum of squares", "F", "p", "Partial η²"]);
     let mut table = Table::new(TableKind::Anova, Some(metric), caption, headings);
     let squares = |sum: f64| Cell::number(Some(sum), metric.decimals.max(3) + 1);
-    let context = vec![("methods".to_owned(), anova.rows.join("; "))];
+    let mut context = vec![("methods".to_owned(), anova.rows.join("; "))];
+    context.extend(section.warnings_about(&anova.rows));
     let mut push = |cells: Vec<Cell>, group| table.lines.push(Line { cells, group, context: context.clone() });
     for term in &anova.table.terms {
         let (name, df) = (Cell::text(term.factors.join(" × ")), Cell::count(term.df));
@@ -83,7 +82,7 @@ pub fn anova(section: &Section, metric: &Metric, anova: &GroupAnova, confidence:
     table
 }
 
-pub fn levels(metric: &Metric, anova: &GroupAnova) -> Table {
+pub fn levels(section: &Section, metric: &Metric, anova: &GroupAnova) -> Table {
     let caption = format!("{} at each level of each factor.", metric.heading());
     let headings = headings(["Factor", "Level", "Figures", "Mean"]);
     let mut table = Table { name_columns: 2, ..Table::new(TableKind::Levels, Some(metric), caption, headings) };
@@ -93,7 +92,7 @@ pub fn levels(metric: &Metric, anova: &GroupAnova) -> Table {
         let mean = Cell::number(Some(level.mean), metric.decimals);
         let cells = vec![Cell::text(&level.factor), Cell::text(&level.level), Cell::count(level.count), mean];
         let group = factors.iter().position(|factor| **factor == level.factor).unwrap_or_default();
-        table.lines.push(Line { cells, group, ..Line::default() });
+        table.lines.push(Line { cells, group, context: Vec::from_iter(section.warnings_about(&anova.rows)) });
     }
     table.notes.push("Plain means, over the scenes that every method has.".into());
     table

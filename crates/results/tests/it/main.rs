@@ -5,6 +5,7 @@ mod formats;
 mod importing;
 mod maps;
 mod saved;
+mod warnings;
 
 use mvskit_results::table::{Table, TableKind};
 use mvskit_results::{CompareSettings, Comparison, Method, Result, SavedResult, ScanTags};
@@ -57,13 +58,18 @@ fn table(comparison: &Comparison, kind: TableKind) -> Table {
     comparison.tables().into_iter().find(|table| table.kind == kind).unwrap()
 }
 
-/// The lines of the table by scan, with a star on the best and `!` on a flagged figure.
+/// The lines of the table by scan, with a star on the best `!` on a flagged figure and `?` on a warned one.
 fn by_scan(comparison: &Comparison) -> Vec<String> {
     let line = |line: mvskit_results::table::Line| {
-        let cells = line
-            .cells
-            .iter()
-            .map(|cell| format!("{}{}{}", cell.text, "*".repeat(cell.best.into()), "!".repeat(cell.flagged.into())));
+        let cells = line.cells.iter().map(|cell| {
+            format!(
+                "{}{}{}{}",
+                cell.text,
+                "*".repeat(cell.best.into()),
+                "!".repeat(cell.flagged.into()),
+                "?".repeat(cell.warned.into())
+            )
+        });
         cells.collect::<Vec<_>>().join(" ")
     };
     table(comparison, TableKind::Scans).lines.into_iter().map(line).collect()

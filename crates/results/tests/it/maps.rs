@@ -1,6 +1,6 @@
 use super::*;
 
-fn result(kind: &str, name: &str, scenes: Value, missing: &[&str]) -> Value {
+pub fn result(kind: &str, name: &str, scenes: Value, missing: &[&str]) -> Value {
     json!({"schema": 1, "kind": kind, "program": "mvskit", "name": name, "protocol": {}, "scenes": scenes, "missing": missing})
 }
 

@@ -20,6 +20,7 @@ use self::rules::Rules;
 pub use self::sensitivity::Variation;
 pub use self::settings::{DtuProtocol, DtuSettings};
 use crate::align::{Fit, icp};
+use crate::statistics::null_as_nan;
 use crate::{Distances, Error, FScore, PointCounts, Result, ScoredPoints, Summary};
 
 /// A hole is flagged from this share of discarded reference points. Each lies over the cut-off from
@@ -38,7 +39,8 @@ pub struct DtuScore {
     pub accuracy: Summary,
     /// From the reference points above the plane to the thinned points.
     pub completeness: Summary,
-    /// The mean of the two means.
+    /// The mean of the two means. NaN, and `null` in JSON, if there is [no completeness](Self::has_completeness).
+    #[serde(deserialize_with = "null_as_nan")]
     pub overall: f64,
     /// One for each threshold.
     pub fscores: Vec<FScore>,
@@ -48,6 +50,28 @@ impl DtuScore {
     /// Whether so much of the reference was discarded that the completeness understates a hole.
     pub fn may_hide_hole(&self) -> bool {
         self.completeness.discarded_share() >= HOLE_SHARE
+    }
+
+    /// Whether any judged point of the reference is within the cut-off. A surface of the table alone has none.
+    pub fn has_completeness(&self) -> bool {
+        self.completeness.count > 0
+    }
+
+    /// Says what the completeness leaves out, if that is much.
+    pub fn hole_warning(&self, cutoff_mm: f64) -> Option<String> {
+        let percent = 100.0 * self.completeness.discarded_share();
+        if !self.has_completeness() {
+            return Some(format!(
+                "there is no completeness and no overall score, as none of the object is within {cutoff_mm} mm of \
+                 the surface. Any mean over scans is withheld too"
+            ));
+        }
+        self.may_hide_hole().then(|| {
+            format!(
+                "{percent:.1}% of the reference was discarded, being {cutoff_mm} mm or more from the surface or outside \
+                 the block grid. Completeness leaves that part out, so a hole there costs nothing"
+            )
+        })
     }
 }
 
@@ -168,30 +192,30 @@ impl DtuScorer {
         }
         drop(points_mm);
 
-        let one_way = |queries, judged: &(dyn Fn(_) -> bool + Sync), targets, what| {
+        let one_way = |queries, judged: &(dyn Fn(_) -> bool + Sync), targets| {
             let mut distances = Distances::measure(queries, judged, targets, limit_mm, progress)?;
             if settings.protocol == DtuProtocol::Official {
                 blocks::restrict(&mut distances, targets, rules.scope_mm, settings, progress)?;
             }
-            let summary = Summary::of(&distances.values, settings.cutoff_mm).ok_or(Error::NothingWithinCutoff {
-                what,
-                cutoff: settings.cutoff_mm,
-                fix: "Check that the surface is of this scan, in DTU's frame and in millimetres",
-            })?;
+            let summary = Summary::of(&distances.values, settings.cutoff_mm);
             Ok::<_, Error>((distances, summary))
         };
         let (accuracy, completeness) = rayon::join(
-            || one_way(&surface, &|point| rules.judges_accuracy(point), &self.reference, "no point in the mask"),
-            || {
-                one_way(
-                    &self.reference,
-                    &|point| rules.judges_completeness(point),
-                    targets,
-                    "no reference point above the plane",
-                )
-            },
+            || one_way(&surface, &|point| rules.judges_accuracy(point), &self.reference),
+            || one_way(&self.reference, &|point| rules.judges_completeness(point), targets),
         );
         let ((to_reference, accuracy), (to_surface, completeness)) = (accuracy?, completeness?);
+        if accuracy.count == 0 {
+            return Err(Error::NothingWithinCutoff {
+                what: "no point in the mask",
+                cutoff: settings.cutoff_mm,
+                fix: "Check that the surface is of this scan, in DTU's frame and in millimetres",
+            });
+        } else if completeness.judged() == 0 {
+            return Err(Error::Reference(
+                "no reference point is above the ground plane. Check that file, or give --no-plane",
+            ));
+        }
         let at =
             |&threshold| FScore::at(threshold, (&to_reference.values, &accuracy), (&to_surface.values, &completeness));
         let fscores = settings.thresholds_mm.iter().map(at).collect();

@@ -6,7 +6,7 @@ use mvskit_geometry::{PositionSlice, Progress, Silent, VoxelMask};
 use mvskit_spatial::{PointIndex, VisitOrder, thin};
 use serde::{Deserialize, Serialize};
 
-use super::{DtuScorer, DtuSettings};
+use super::{DtuOutcome, DtuScorer, DtuSettings};
 use crate::{Error, Result};
 
 /// The score with one choice changed.
@@ -63,9 +63,13 @@ impl DtuScorer {
         let score = |(change, scorer, settings): (String, DtuScorer, DtuSettings)| {
             progress.check()?;
             let means_mm = match scorer.score(vertices_mm, triangles, &settings, &Silent) {
-                Ok(outcome) => Some([outcome.score.accuracy.mean, outcome.score.completeness.mean]),
+                Ok(DtuOutcome { score, .. }) => {
+                    score.has_completeness().then_some([score.accuracy.mean, score.completeness.mean])
+                }
                 Err(
-                    Error::NothingWithinCutoff { .. } | Error::Spatial(mvskit_spatial::Error::TooManySamples { .. }),
+                    Error::NothingWithinCutoff { .. }
+                    | Error::Reference(_)
+                    | Error::Spatial(mvskit_spatial::Error::TooManySamples { .. }),
                 ) => None,
                 Err(error) => return Err(error),
             };

@@ -1,5 +1,5 @@
 use glam::{DMat3, DVec3};
-use mvskit_geometry::{Positions, Silent};
+use mvskit_geometry::{Positions, Reference, Silent};
 use mvskit_score::dtu::{Diagnosis, DtuProtocol, DtuScore, DtuScorer, DtuSettings};
 use mvskit_score::{Error, Result};
 
@@ -106,6 +106,22 @@ fn a_hole_that_improves_the_score_is_flagged() {
     let half: Vec<DVec3> = grid(DVec3::splat(10.0), 40, 0.5).collect();
     let score = score(&scorer, &half, &[], &DtuSettings::default()).unwrap();
     assert_eq!((score.overall, score.completeness.discarded_share(), score.may_hide_hole()), (0.0, 0.5, true));
+}
+
+#[test]
+fn a_surface_of_the_table_alone_has_accuracy_and_no_completeness() {
+    let (table, object) = (DVec3::splat(10.0), DVec3::new(10.0, 10.0, 50.0));
+    let scorer = |height: f64| {
+        let points_mm = grid(table, 40, 0.5).chain(grid(object, 40, 0.5)).collect();
+        let plane = Some(DVec3::Z.extend(-height));
+        DtuScorer::new(Reference { points_mm, mask: Some(full_mask(DVec3::ZERO, 55)), plane }).unwrap()
+    };
+    let points: Vec<DVec3> = grid(table + DVec3::Z, 40, 0.5).collect();
+    let found = score(&scorer(15.0), &points, &[], &DtuSettings::default()).unwrap();
+    assert_eq!((found.accuracy.mean, found.completeness.count, found.completeness.discarded), (1.0, 0, 1600));
+    assert!(found.overall.is_nan() && found.completeness.mean.is_nan());
+    assert_eq!((found.fscores[1].precision, found.fscores[1].fscore), (1.0, 0.0));
+    assert!(matches!(score(&scorer(60.0), &points, &[], &DtuSettings::default()), Err(Error::Reference(_))));
 }
 
 #[test]

@@ -92,7 +92,7 @@ impl OwnScene {
     }
 
     /// Pairs each camera with DTU's of the same view.
-    pub fn fit_to_dtu(&self, dataset: &Path, preset: Option<CullPreset>) -> Result<CameraFit> {
+    pub fn fit_to_dtu(&self, dataset: &Path, preset: Option<CullPreset>) -> Result<Fit> {
         let views = self.opened.scene.views();
         let number = |view: &View| {
             let name = view.name.rsplit(['/', '\\']).next()?;
@@ -115,7 +115,7 @@ impl OwnScene {
         };
         let pairs: Vec<(DVec3, DVec3)> = views.iter().map(pair).collect::<Result<_>>()?;
         let rule = if preset == Some(CullPreset::Gof) { ScaleRule::MeanDistance } else { ScaleRule::LeastSquares };
-        Ok(CameraFit { fit: fit_pairs(&pairs, rule).map_err(Error::on(self.folder()))? })
+        fit_pairs(&pairs, rule).map_err(Error::on(self.folder()))
     }
 
     pub fn masks(&self, preset: CullPreset, chosen: Option<&[u32]>) -> Result<Masks> {
@@ -157,20 +157,15 @@ impl OwnScene {
     }
 }
 
-pub struct CameraFit {
-    pub fit: Fit,
-}
-
-impl CameraFit {
-    pub fn warning(&self) -> Option<String> {
-        (self.fit.residual > MAX_CAMERA_RESIDUAL_MM).then(|| {
-            format!(
-                "the cameras are still {:.0} mm from DTU's after alignment. Check that the images are numbered from 0, \
-                 and that the poses are not inverted",
-                self.fit.residual
-            )
-        })
-    }
+/// What is wrong with a fit of camera centres, if anything.
+pub fn misfit(fit: &Fit) -> Option<String> {
+    (fit.residual > MAX_CAMERA_RESIDUAL_MM).then(|| {
+        format!(
+            "the cameras are still {:.0} mm from DTU's after alignment. Check that the images are numbered from 0, \
+             and that the poses are not inverted",
+            fit.residual
+        )
+    })
 }
 
 /// The cameras and mask files that one scan is culled with.
@@ -183,6 +178,10 @@ pub struct Masks {
 
 impl Masks {
     pub fn cull(&self, surface: &mut Surface, progress: &dyn Progress) -> Result<Culled> {
+        let count = self.views.len();
+        if count < DTU_VIEWS && !self.is_chosen {
+            progress.warn(&format!("culled with only {count} masks, where papers use {DTU_VIEWS} or 64"));
+        }
         let silhouette = |(camera, path): &(Camera, PathBuf)| {
             progress.check()?;
             let mask = picture::read_rgba(path)?;
@@ -190,12 +189,6 @@ impl Masks {
         };
         let silhouettes: Vec<Result<_>> = self.views.par_iter().map(silhouette).collect();
         Ok(self.preset.cull(surface, &silhouettes.into_iter().collect::<Result<Vec<_>>>()?, progress)?)
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        let count = self.views.len();
-        (count < DTU_VIEWS && !self.is_chosen)
-            .then(|| format!("culled with only {count} masks, where papers use {DTU_VIEWS} or 64"))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {

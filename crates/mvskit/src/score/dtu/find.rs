@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use mvskit_geometry::Progress;
 use mvskit_io::dtu::{Split, scan_from_path};
-use walkdir::WalkDir;
 
 use super::ScoreDtuOptions;
+use crate::score::walk::files_below;
 use crate::{Error, Result};
 
 /// Files that lie beside a method's output and are not it: inputs, Gaussians, references and error clouds.
@@ -52,19 +52,11 @@ pub fn surfaces_by_scan(
             }
             continue;
         }
-        let scan = match (only, scan_from_path(path)) {
-            (Some(scan), named) if paths.len() == 1 => {
-                if let Ok(Some(named)) = named
-                    && named != scan
-                {
-                    progress
-                        .warn(&format!("{} seems to be scan {named}, but is scored as scan {scan}", path.display()));
-                }
-                scan
-            }
-            (_, named) => {
-                named?.or(only).ok_or_else(|| invalid(path, "the path names no scan".into(), "Give --scan N"))?
-            }
+        let scan = match only {
+            Some(scan) if paths.len() == 1 => scan,
+            _ => scan_from_path(path)?
+                .or(only)
+                .ok_or_else(|| invalid(path, "the path names no scan".into(), "Give --scan N"))?,
         };
         candidates.entry(scan).or_default().insert(path.clone());
     }
@@ -113,31 +105,10 @@ fn invalid(path: &Path, cause: String, fix: &str) -> Error {
 fn surfaces_below(folder: &Path, pattern: Option<&Pattern>, progress: &dyn Progress) -> Result<Vec<PathBuf>> {
     let how = MatchOptions { case_sensitive: false, require_literal_separator: true, ..MatchOptions::new() };
     let bystanders: Vec<Pattern> = BYSTANDERS.iter().flat_map(|text| Pattern::new(&format!("**/{text}"))).collect();
-    let is_hidden =
-        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-    let mut files = Vec::new();
-    for entry in
-        WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry))
-    {
-        progress.check()?;
-        let path = match entry {
-            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
-            Ok(_) => continue,
-            Err(error) if error.loop_ancestor().is_some() => continue,
-            // A broken link to a surface fails as that scan; any other is of no interest.
-            Err(error) if error.path().is_some_and(Path::is_symlink) => error.path().unwrap_or(folder).into(),
-            Err(error) => {
-                let path = error.path().unwrap_or(folder).to_owned();
-                return Err(mvskit_io::Error::reading(&path)(error.into()).into());
-            }
-        };
-        let is_surface = path
-            .extension()
-            .is_some_and(|ending| ["ply", "obj"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
-        let matches = |pattern: &Pattern| pattern.matches_path_with(path.strip_prefix(folder).unwrap_or(&path), how);
-        if is_surface && pattern.map_or_else(|| !bystanders.iter().any(matches), matches) {
-            files.push(path);
-        }
-    }
+    let mut files = files_below(folder, &["ply", "obj"], progress)?;
+    files.retain(|path| {
+        let matches = |pattern: &Pattern| pattern.matches_path_with(path.strip_prefix(folder).unwrap_or(path), how);
+        pattern.map_or_else(|| !bystanders.iter().any(matches), matches)
+    });
     Ok(files)
 }

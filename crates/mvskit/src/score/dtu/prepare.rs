@@ -13,11 +13,12 @@ use mvskit_score::cull::{CullPreset, Culled};
 use mvskit_score::dtu::{Diagnosis, DtuScorer, DtuSettings};
 use rayon::prelude::*;
 
-use super::cameras::{CameraFit, Masks, OwnScene};
+use super::cameras::{Masks, OwnScene, misfit};
 use super::options::for_scan;
-use super::{Align, Preparation, SurfaceInput};
+use super::{Align, Preparation};
 use crate::Result;
 use crate::files::receipts;
+use crate::score::SurfaceInput;
 
 /// What will be done to one scan's surface. Making it reads the small files, so their faults show before any work.
 #[derive(Default)]
@@ -26,7 +27,7 @@ pub struct Plan {
     before_culling: Vec<Step>,
     masks: Option<Masks>,
     after_culling: Vec<Step>,
-    camera_fit: Option<CameraFit>,
+    camera_fit: Option<Fit>,
     /// Whether ICP follows, and may scale.
     icp_scales: Option<bool>,
     inputs: Vec<(&'static str, PathBuf)>,
@@ -39,7 +40,6 @@ pub struct Prepared<'a> {
     pub placement: Option<Placement>,
     pub culling: Option<Culled>,
     pub diagnosis: Option<Diagnosis>,
-    pub warnings: Vec<String>,
 }
 
 impl Plan {
@@ -77,7 +77,7 @@ impl Plan {
         self.before_culling.extend(scale_mat.map(|matrix| ("scale_mat", matrix)));
         if asked.align.is_some() || preset == Some(CullPreset::Gof) {
             let fit = scene.fit_to_dtu(dataset, preset)?;
-            self.after_culling.push(("cameras", fit.fit.target_from_source));
+            self.after_culling.push(("cameras", fit.target_from_source));
             self.camera_fit = Some(fit);
         } else if scale_mat.is_none() && preset.is_none() {
             let fix = "If the method estimated these cameras, add --align cameras; otherwise leave out --cameras";
@@ -133,7 +133,7 @@ impl Plan {
     ) -> Result<Prepared<'a>> {
         let as_given = scorer.diagnose(surface.parts().0);
         if self.is_empty() {
-            return Ok(Prepared { surface, placement: None, culling: None, diagnosis: as_given, warnings: Vec::new() });
+            return Ok(Prepared { surface, placement: None, culling: None, diagnosis: as_given });
         }
         // Advice must be about the surface as the user has it, whatever the flags have done to it since.
         let diagnose = |surface: &Surface| {
@@ -147,7 +147,7 @@ impl Plan {
             })
         };
         let mut surface = surface.into_owned();
-        let mut warnings: Vec<String> = self.camera_fit.iter().filter_map(CameraFit::warning).collect();
+        self.camera_fit.iter().filter_map(misfit).for_each(|warning| progress.warn(&warning));
         transform(&mut surface, combined(&self.before_culling));
         let mut culling = None;
         if let Some(masks) = &self.masks {
@@ -156,7 +156,6 @@ impl Plan {
             if culled.vertices[1] == 0 {
                 return Err(mvskit_score::Error::NothingAfterCulling.explained_by(diagnosis.as_ref()).into());
             }
-            warnings.extend(masks.warning());
             culling = Some(culled);
         }
         transform(&mut surface, combined(&self.after_culling));
@@ -180,17 +179,11 @@ impl Plan {
         let placement = (!steps.is_empty()).then(|| Placement {
             steps: steps.iter().map(|(name, _)| (*name).into()).collect(),
             dtu_from_surface: DMat4::from(combined(&steps)).transpose().to_cols_array_2d(),
-            cameras: self.camera_fit.as_ref().map(|cameras| residual(cameras.fit)),
+            cameras: self.camera_fit.map(residual),
             icp: icp.map(residual),
             unrefined,
         });
-        Ok(Prepared {
-            diagnosis: diagnose(&surface),
-            surface: SurfaceInput::Owned(surface),
-            placement,
-            culling,
-            warnings,
-        })
+        Ok(Prepared { diagnosis: diagnose(&surface), surface: SurfaceInput::Owned(surface), placement, culling })
     }
 }
 

@@ -17,6 +17,7 @@ use super::other_scan::better_scan;
 use super::prepare::{Plan, Prepared};
 use crate::files::{check_outputs, write_json};
 use crate::score::input::{Source, SurfaceInput, naming};
+use crate::score::warnings::Heard;
 use crate::{Error, Result};
 
 /// The distance that is fully red in saved error clouds, as in both published evaluators.
@@ -63,9 +64,9 @@ impl DtuScan {
             inputs().map(|(_, path)| path).chain(plan.mask_paths()),
         )?;
 
-        let (mut scored, outcome) = self
-            .score_planned(surface.load(plan.attributes(), progress)?, &plan, options, progress)
-            .map_err(naming(path))?;
+        let heard = Heard::new(progress);
+        let surface = surface.load(plan.attributes(), &heard)?;
+        let (mut scored, outcome) = self.score_planned(surface, &plan, options, heard).map_err(naming(path))?;
         // Hashing the reference on every call would cost what keeping it saves.
         if options.output.is_some() {
             scored.inputs = plan.receipts_with(inputs())?;
@@ -76,16 +77,17 @@ impl DtuScan {
         Ok((result, outcome))
     }
 
+    /// `heard` has the warnings from reading the surface.
     pub(super) fn score_planned(
         &self,
         surface: SurfaceInput,
         plan: &Plan,
         options: &ScoreDtuOptions,
-        progress: &dyn Progress,
+        heard: Heard,
     ) -> Result<(ScanResult, DtuOutcome)> {
-        let settings = &options.settings;
+        let (settings, progress) = (&options.settings, &heard);
         let representation = if surface.parts().1.is_empty() { Representation::Points } else { Representation::Mesh };
-        let Prepared { surface, placement, culling, diagnosis, mut warnings } =
+        let Prepared { surface, placement, culling, diagnosis } =
             plan.apply(surface, &self.scorer, settings, progress)?;
         let (vertices, triangles) = surface.parts();
 
@@ -105,17 +107,9 @@ impl DtuScan {
         let outcome = outcome.map_err(|error| error.explained_by(diagnosis.as_ref()))?;
 
         let out_of_place = diagnosis.map(|diagnosis| format!("the surface is out of place. {diagnosis}"));
-        warnings.extend(self.poor_cover(&outcome, out_of_place, options));
         let score = outcome.score.clone();
-        if score.may_hide_hole() {
-            warnings.push(format!(
-                "{:.1}% of the reference was discarded, being {} mm or more from the surface or outside the block grid. \
-                 Completeness leaves that part out, so a hole there costs nothing",
-                100.0 * score.completeness.discarded_share(),
-                settings.cutoff_mm,
-            ));
-        }
-        warnings.iter().for_each(|warning| progress.warn(warning));
+        let doubts = [self.poor_cover(&outcome, out_of_place, options), score.hole_warning(settings.cutoff_mm)];
+        doubts.iter().flatten().for_each(|warning| progress.warn(warning));
 
         let colors = Some(ErrorColors { ramp_top: RAMP_TOP_MM, cutoff: settings.cutoff_mm });
         let clouds = [(&outcome.accuracy, None), (&outcome.accuracy, colors), (&outcome.completeness, colors)];
@@ -129,7 +123,7 @@ impl DtuScan {
             placement,
             culling,
             sensitivity,
-            warnings,
+            warnings: heard.into_warnings(),
             inputs: BTreeMap::new(),
             key: String::new(),
             histograms: BothWays {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use mvskit_geometry::{Image, Progress, Rgb, Size};
 use mvskit_io::Error as IoError;
-use mvskit_io::layout::OpenOptions;
+use mvskit_io::layout::{OpenOptions, Opened, id_ranges};
 use mvskit_results::{ErrorImage, InputFile, Label};
 use mvskit_scene::neighbours::{MAX_SOURCES, find_neighbourhoods};
 use mvskit_score::band_legend;
@@ -14,8 +14,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::estimates::{self, Kind, Paired, same_shape, some_of};
-use super::{MAP_EXTENSIONS, MapsResult, Notes, SceneViews, extension, for_each, read_map, receipts};
-use crate::files::check_outputs;
+use super::{MAP_EXTENSIONS, MapsResult, Notes, SceneViews, for_each, read_map, receipts};
+use crate::files::{check_outputs, extension};
 use crate::{Error, Result};
 
 /// A saved result has error images for about this many views of each scene.
@@ -35,6 +35,9 @@ pub struct DepthProtocol {
     /// What was asked for.
     #[serde(flatten)]
     pub rules: DepthRules,
+    /// What the true depths were multiplied by, if that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub depth_scale: Option<f64>,
 }
 
 /// What can be chosen about a depth score.
@@ -113,6 +116,7 @@ pub fn score_depth(
     if let Some(count) = rules.rephoto.filter(|count| !(1..=MAX_SOURCES).contains(count)) {
         return Err(Error::Options(format!("--rephoto is {count}. Give 1 to {MAX_SOURCES} neighbours")));
     }
+    let takes_all = options.scene.views.is_none() && path.is_dir();
     let mut notes = Notes::new(progress);
     let paired = estimates::pair_views(path, reference, &DEPTH_MAPS, &options.scene, &mut notes, |views, opened| {
         estimates::select(views, options.scene.views.as_deref(), path, opened)?;
@@ -121,6 +125,7 @@ pub fn score_depth(
                 let fix = "Give a scene with true depth maps, or choose the views that have one with --views";
                 Err(IoError::invalid(&opened.folder, format!("it has no true depth for view {id}"), fix).into())
             }
+            None if takes_all => check_numbering(views, path, opened),
             None => Ok(()),
         }
     })?;
@@ -135,22 +140,24 @@ pub fn score_depth(
             None => for_each(&scene.views, progress, |(id, file)| scorer.view(*id, file, &[], &BTreeMap::new()))?,
             Some(neighbours) => scorer.with_photographs(&neighbours, progress)?,
         };
-        let scored = scene.scored(views, |view| &view.score);
-        if let Some(warning) =
-            suspicion(&format!("the depths for {}", scene.name), &scored.mean, "--inverse or --align")
-        {
-            notes.warn(warning);
+        let mut scored = scene.scored(views, Vec::new(), |view| &view.score);
+        scored.warnings.extend(suspicion(
+            &format!("the depths for {}", scene.name),
+            &scored.mean,
+            "--inverse or --align",
+        ));
+        let is_unscored = |id: &u32| scene.views.binary_search_by_key(id, |(id, _)| *id).is_err();
+        let unscored = some_of(views_with_truth(&scene.opened).filter(is_unscored));
+        if !unscored.is_empty() && takes_all {
+            let name = &scene.name;
+            scored
+                .warnings
+                .push(format!("some views of {name} have no estimate ({unscored}), and are not in the mean"));
         }
-        let unscored = scene.opened.files.iter().filter(|(id, files)| {
-            files.depth.is_some() && scene.views.binary_search_by_key(*id, |(id, _)| *id).is_err()
-        });
-        let unscored = some_of(unscored.map(|(id, _)| id));
-        if !unscored.is_empty() && options.scene.views.is_none() && path.is_dir() {
-            notes.warn(format!("some views of {} have no estimate ({unscored}), and are not in the mean", scene.name));
-        }
+        notes.warn_of_each(&scored.warnings);
         scenes.push(scored);
     }
-    let protocol = DepthProtocol { name: "depth".into(), rules: rules.clone() };
+    let protocol = DepthProtocol { name: "depth".into(), rules: rules.clone(), depth_scale: options.scene.depth_scale };
     notes.conclude(("depth", &options.label, &options.output), protocol, scenes, |scene| &scene.mean)
 }
 
@@ -172,6 +179,29 @@ pub fn score_depth_arrays(
 
 fn check(settings: &DepthSettings) -> Result<()> {
     settings.check().map_err(|error| Error::Options(error.to_string()))
+}
+
+fn views_with_truth(opened: &Opened) -> impl Iterator<Item = u32> {
+    opened.files.iter().filter(|(_, files)| files.depth.is_some()).map(|(id, _)| *id)
+}
+
+/// Maps that count up from 0 and stop short may be of the first views, or of any others, numbered by their place.
+fn check_numbering(views: &BTreeMap<u32, PathBuf>, path: &Path, opened: &Opened) -> Result<()> {
+    let (count, total) = (views.len(), views_with_truth(opened).count());
+    // Most scenes name their own files by a padded number, as most methods do whatever they count.
+    let is_number =
+        |file: &Path| file.file_stem().unwrap_or_default().as_encoded_bytes().iter().all(u8::is_ascii_digit);
+    let is_named = |(id, file): (&u32, &PathBuf)| estimates::has_own_name(file, *id, opened) && !is_number(file);
+    if count == total || !views.keys().copied().eq(0..count as u32) || views.iter().all(is_named) {
+        return Ok(());
+    }
+    let cause = format!(
+        "it has maps for {count} of the {total} views of {}, and their numbers may be places among the test views",
+        opened.folder.display()
+    );
+    let ids = id_ranges(views.keys().copied());
+    let fix = format!("Name each map by its view's number or, if they are so named, give --views {ids}");
+    Err(IoError::invalid(path, cause, fix).into())
 }
 
 fn suspicion(depths: &str, score: &DepthScore, options: &str) -> Option<String> {

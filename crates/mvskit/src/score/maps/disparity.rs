@@ -14,8 +14,8 @@ use mvskit_score::disparity::{Comparison, DisparityScore, StoredMap, THRESHOLDS_
 use serde::{Deserialize, Serialize};
 
 use super::estimates::{self, NamedBy};
-use super::{MAP_EXTENSIONS, MapsResult, Notes, extension, for_each, read_map, receipts};
-use crate::files::check_outputs;
+use super::{MAP_EXTENSIONS, MapsResult, Notes, for_each, read_map, receipts};
+use crate::files::{check_outputs, extension};
 use crate::{Error, Result};
 
 /// A reference array with more than this share of exact zeros likely uses them for unknown pixels.
@@ -63,6 +63,9 @@ pub struct DisparityScene {
     /// The figures.
     #[serde(flatten)]
     pub score: DisparityScore,
+    /// What looked wrong in this scene.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// The files that were read, by their role.
     pub inputs: BTreeMap<String, InputFile>,
     /// For the report. Made only if the result is saved.
@@ -84,8 +87,8 @@ pub fn score_disparity(
     }
     let open = OpenOptions { resolution: options.resolution, ..OpenOptions::default() };
     let found = middlebury::find_pairs(reference, &OpenOptions { scan: options.scan.clone(), ..open.clone() })?;
-    let files =
-        estimates::list(path, MAP_EXTENSIONS).or_else(|error| estimates::list(path, &["png", "pgm"]).or(Err(error)))?;
+    let files = estimates::list(path, MAP_EXTENSIONS, progress)
+        .or_else(|error| estimates::list(path, &["png", "pgm"], progress).or(Err(error)))?;
     let matched = estimates::by_scene(path, files, &found, NamedBy::NameOrFolder)?;
     let mut jobs = Vec::new();
     for (scene, files) in &matched {
@@ -102,7 +105,7 @@ pub fn score_disparity(
     notes.note_missing(path, &found, &matched);
 
     progress.stage("Scoring disparity maps", jobs.len() as u64);
-    let scored = for_each(&jobs, progress, |(name, file, pair, picture)| {
+    let scenes = for_each(&jobs, progress, |(name, file, pair, picture)| {
         let truth = Truth::read(pair)?;
         let comparison =
             Comparison::new(&read_estimate(file, options.divisor)?, &truth.map).map_err(Error::on(file))?;
@@ -118,18 +121,17 @@ pub fn score_disparity(
         let [left, right] = pair.truth_files.each_ref().map(|file| file.as_ref().map(|file| file.path.as_path()));
         let occlusion = pair.mask_files[0].as_deref().or(right);
         let inputs = receipts([("estimate", Some(file.as_path())), ("reference", left), ("occlusion", occlusion)])?;
-        let scene = DisparityScene {
+        Ok(DisparityScene {
             scene: name.to_string(),
             size: pair.size,
             enlargement: comparison.enlargement,
             score,
+            warnings: suspicions(&file.display().to_string(), &comparison, "pass --divisor"),
             inputs,
             error_image,
-        };
-        Ok((scene, suspicions(&file.display().to_string(), &comparison, "pass --divisor")))
+        })
     })?;
-    let (scenes, warnings): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
-    warnings.into_iter().flatten().for_each(|warning| notes.warn(warning));
+    scenes.iter().for_each(|scene| notes.warn_of_each(&scene.warnings));
     let protocol =
         DisparityProtocol { name: "middlebury".into(), thresholds_px: THRESHOLDS_PX.into(), divisor: options.divisor };
     notes.conclude(("disparity", &options.label, &options.output), protocol, scenes, |scene| &scene.score)

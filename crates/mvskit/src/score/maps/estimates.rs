@@ -3,18 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use mvskit_geometry::Size;
+use mvskit_geometry::{Progress, Size};
 use mvskit_io::Error as IoError;
 pub use mvskit_io::layout::some_of;
 use mvskit_io::layout::{Found, OpenOptions, Opened, find_scenes};
 use mvskit_scene::View;
 use mvskit_score::Mean;
 
-use super::{Notes, SceneViews, extension, mean_of};
+use super::{Notes, SceneViews, mean_of};
 use crate::Result;
-
-/// How far below the given folder files are looked for. It also ends loops of links.
-const MAX_DEPTH: usize = 6;
+use crate::score::walk::files_below;
 
 /// What tells one kind of estimate from the other files that methods write beside it.
 pub struct Kind {
@@ -26,31 +24,15 @@ pub struct Kind {
 }
 
 /// `path` if it is a file, and otherwise the files below it that have one of `extensions`, in order.
-pub fn list(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
-    fn visit(folder: &Path, extensions: &[&str], depth: usize, files: &mut Vec<PathBuf>) -> Result<(), IoError> {
-        for entry in std::fs::read_dir(folder).map_err(IoError::reading(folder))? {
-            let entry = entry.map_err(IoError::reading(folder))?;
-            let path = entry.path();
-            if entry.file_name().to_string_lossy().starts_with('.') {
-                continue;
-            } else if extensions.contains(&extension(&path).as_str()) {
-                files.push(path);
-            } else if depth < MAX_DEPTH && path.is_dir() {
-                visit(&path, extensions, depth + 1, files)?;
-            }
-        }
-        Ok(())
-    }
+pub fn list(path: &Path, extensions: &[&str], progress: &dyn Progress) -> Result<Vec<PathBuf>> {
     if path.is_file() {
         return Ok(vec![path.into()]);
     }
-    let mut files = Vec::new();
-    visit(path, extensions, 0, &mut files)?;
+    let files = files_below(path, extensions, progress)?;
     if files.is_empty() {
         let cause = format!("it holds no {} file", extensions.join(", "));
         return Err(IoError::invalid(path, cause, "Give the folder that the method wrote to").into());
     }
-    files.sort();
     Ok(files)
 }
 
@@ -251,7 +233,7 @@ pub(super) fn pair_views(
     choose: impl Fn(&mut BTreeMap<u32, PathBuf>, &mut Opened) -> Result<()>,
 ) -> Result<Vec<Paired>> {
     let found = find_scenes(reference, open)?;
-    let matched = by_scene(path, list(path, kind.extensions)?, &found, NamedBy::Folder)?;
+    let matched = by_scene(path, list(path, kind.extensions, notes.progress)?, &found, NamedBy::Folder)?;
     notes.note_missing(path, &found, &matched);
     // Views that are not scored may still be a scored view's neighbours.
     let whole = OpenOptions { views: None, ..open.clone() };
@@ -278,9 +260,14 @@ impl Paired {
         self.opened.scene.view(id).expect("only the scene's own views are selected")
     }
 
-    pub fn scored<V, S: Mean>(&self, views: Vec<V>, score: impl Fn(&V) -> &S) -> SceneViews<V, S> {
+    pub fn scored<V, S: Mean>(
+        &self,
+        views: Vec<V>,
+        warnings: Vec<String>,
+        score: impl Fn(&V) -> &S,
+    ) -> SceneViews<V, S> {
         let mean = mean_of(&views, score);
-        SceneViews { scene: self.name.clone(), assumptions: self.opened.assumptions.clone(), views, mean }
+        SceneViews { scene: self.name.clone(), assumptions: self.opened.assumptions.clone(), warnings, views, mean }
     }
 }
 

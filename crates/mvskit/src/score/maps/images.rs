@@ -12,8 +12,8 @@ use mvskit_score::image::{ImageProtocol, ImageScore, Levels, regnerf_quarter};
 use serde::{Deserialize, Serialize};
 
 use super::estimates::{self, Kind, NamedBy, Paired, same_shape};
-use super::{MapsResult, Notes, SceneViews, extension, for_each, receipts};
-use crate::files::check_outputs;
+use super::{MapsResult, Notes, SceneViews, for_each, receipts};
+use crate::files::{check_outputs, extension};
 use crate::{Error, Result};
 
 const RENDERS: Kind = Kind {
@@ -93,7 +93,7 @@ pub fn score_images(
         estimates::select(views, protocol.views.as_deref(), path, opened)
     })?;
     let masks = match &options.masks {
-        Some(folder) => find_masks(folder, reference, &options.scene, &paired)?,
+        Some(folder) => find_masks(folder, reference, &options.scene, &paired, progress)?,
         None => vec![BTreeMap::new(); paired.len()],
     };
     let mask_files = masks.iter().flat_map(BTreeMap::values).map(PathBuf::as_path);
@@ -112,10 +112,10 @@ pub fn score_images(
                 receipts([("estimate", Some(file.as_path())), ("reference", photograph), ("mask", mask_file)])?;
             Ok(ImagesView { view: *id, size: render.size(), score, inputs })
         })?;
-        if let Some(view) = views.iter().find(|view| view.score.whole.psnr.is_none()) {
-            notes.warn(infinite_psnr(&format!("the render of view {} of {}", view.view, scene.name)));
-        }
-        scenes.push(scene.scored(views, |view| &view.score));
+        let exact = views.iter().find(|view| view.score.whole.psnr.is_none());
+        let warning = exact.map(|view| infinite_psnr(&format!("the render of view {} of {}", view.view, scene.name)));
+        notes.warn_of_each(warning.as_slice());
+        scenes.push(scene.scored(views, Vec::from_iter(warning), |view| &view.score));
     }
     notes.conclude(("images", &options.label, &options.output), protocol, scenes, |scene| &scene.mean)
 }
@@ -204,9 +204,11 @@ fn find_masks(
     reference: &Path,
     open: &OpenOptions,
     paired: &[Paired],
+    progress: &dyn Progress,
 ) -> Result<Vec<BTreeMap<u32, PathBuf>>> {
     let found = find_scenes(reference, open)?;
-    let matched = estimates::by_scene(folder, estimates::list(folder, MASKS.extensions)?, &found, NamedBy::Folder)?;
+    let matched =
+        estimates::by_scene(folder, estimates::list(folder, MASKS.extensions, progress)?, &found, NamedBy::Folder)?;
     let masks_of = |scene: &Paired| {
         let (_, files) = matched.iter().find(|(other, _)| other.name == scene.name).ok_or_else(|| {
             IoError::invalid(

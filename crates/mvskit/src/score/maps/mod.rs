@@ -44,7 +44,7 @@ pub struct MapsResult<Protocol, Scene, Score> {
     pub scenes: Vec<Scene>,
     /// The reference's scenes that the folder has nothing for.
     pub missing: Vec<String>,
-    /// What looked wrong.
+    /// What looked wrong, in any scene or in the whole.
     pub warnings: Vec<String>,
     /// The unweighted mean over `scenes`.
     pub mean: Score,
@@ -57,6 +57,9 @@ pub struct SceneViews<View, Score> {
     pub scene: String,
     /// What the files do not say and was taken for granted.
     pub assumptions: Vec<String>,
+    /// What looked wrong in this scene.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// The scored views, in order of id.
     pub views: Vec<View>,
     /// The unweighted mean over `views`.
@@ -78,6 +81,11 @@ impl<'a> Notes<'a> {
     fn warn(&mut self, warning: String) {
         self.progress.warn(&warning);
         self.warnings.push(warning);
+    }
+
+    /// Gives the warnings about one scene.
+    fn warn_of_each(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.warn(warning.clone()));
     }
 
     /// The result of `score KIND`, saved to `output` if there is one.
@@ -115,8 +123,4 @@ pub(crate) fn for_each<T: Sync, R: Send>(
 /// The receipts of the files that exist, by their role.
 fn receipts<const N: usize>(files: [(&str, Option<&Path>); N]) -> Result<BTreeMap<String, InputFile>> {
     crate::files::receipts(files.into_iter().filter_map(|(role, path)| Some((role, path?))))
-}
-
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

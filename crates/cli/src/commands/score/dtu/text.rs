@@ -8,7 +8,7 @@ use super::super::summary::{self, grouped};
 use crate::terminal::table;
 
 fn mm(value: f64) -> String {
-    format!("{value:.4}")
+    if value.is_nan() { "none".into() } else { format!("{value:.4}") }
 }
 
 pub fn describe(result: &DtuResult) -> String {
@@ -105,7 +105,8 @@ fn many_scans(result: &DtuResult) -> String {
         scored.chain(unscored).collect::<std::collections::BTreeMap<_, _>>().into_values().collect();
     let count = rows.len();
     let Some(mean) = result.mean else {
-        return format!("{}There is no mean: {} of {count} scans are scored.", table(header, rows), result.scans.len());
+        let whole = result.scans.iter().filter(|scan| scan.score.has_completeness()).count();
+        return format!("{}There is no mean: {whole} of {count} scans have an overall score.", table(header, rows));
     };
     let name =
         result.split.as_ref().map_or_else(|| format!("mean of these {count}"), |split| format!("mean of {split}"));
@@ -117,7 +118,8 @@ fn sensitivity(scan: &ScanResult) -> String {
     let rows = scan.sensitivity.iter().map(|variation| match variation.means_mm {
         Some([accuracy, completeness]) => {
             let overall = accuracy.midpoint(completeness);
-            let moved = format!("{:+.4}", overall - scan.score.overall);
+            let moved = overall - scan.score.overall;
+            let moved = if moved.is_nan() { String::new() } else { format!("{moved:+.4}") };
             vec![variation.change.clone(), mm(accuracy), mm(completeness), mm(overall), moved]
         }
         None => vec![variation.change.clone(), "no score".into()],
