@@ -4,8 +4,8 @@ mod orient;
 mod visibility;
 
 use glam::Vec3;
-use mvskit_geometry::{Camera, Cancelled, PlaneFit, PositionSlice, Progress};
-use mvskit_spatial::{Neighbour, PointIndex};
+use mvskit_geometry::{Camera, PlaneFit, PositionSlice, Progress};
+use mvskit_spatial::PointIndex;
 use rayon::prelude::*;
 
 use crate::settings::check_normal_neighbours;
@@ -13,7 +13,6 @@ use crate::{Error, MAX_POINTS, Result};
 
 /// How many neighbours each point passes its orientation to.
 const LINKS: usize = 8;
-const CHUNK: usize = 1 << 10;
 
 #[derive(Clone, Copy, Default)]
 struct Plane {
@@ -59,30 +58,22 @@ pub fn estimate_normals(
 
 fn fit_planes(points: PositionSlice, neighbours: usize, progress: &dyn Progress) -> Result<Vec<Plane>> {
     let index = PointIndex::cancellable(points, progress)?;
+    let fitted = index.map_neighbourhoods(neighbours, |_, nearest| Plane::through(&index, nearest), progress)?;
     let mut planes = vec![Plane::default(); points.len()];
-    planes.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, planes)| {
-        progress.check()?;
-        let mut found = Vec::new();
-        for (own, plane) in (chunk * CHUNK..).zip(planes.iter_mut()) {
-            index.nearest_several(points.get(own), neighbours, &mut found);
-            *plane = Plane::through(&found).unwrap_or(Plane { links: [own as u32; LINKS], ..Plane::default() });
-        }
-        progress.advance(planes.len() as u64);
-        Ok::<(), Cancelled>(())
-    })?;
+    index.input_indices().iter().zip(fitted).for_each(|(&input, plane)| planes[input as usize] = plane);
     Ok(planes)
 }
 
 impl Plane {
-    fn through(found: &[Neighbour]) -> Option<Self> {
-        let (count, radius) = (found.len(), found.last()?.distance);
-        let fit = PlaneFit::through(found.iter().map(|neighbour| neighbour.point));
+    fn through(index: &PointIndex, nearest: &[u32]) -> Self {
+        let (count, point) = (nearest.len(), |position: &u32| index.points().get(*position as usize));
+        let radius = point(&nearest[0]).distance(point(&nearest[count - 1]));
         // The far links bridge gaps between clumps and between the lines of a scan.
         let link = |k: usize| if k < LINKS / 2 { k + 1 } else { (k + 1) * count / LINKS };
-        Some(Self {
-            normal: fit.map_or(Vec3::ZERO, |fit| fit.normal.as_vec3()),
+        Self {
+            normal: PlaneFit::through(nearest.iter().map(point)).map_or(Vec3::ZERO, |fit| fit.normal.as_vec3()),
             spacing: (radius * (std::f64::consts::PI / count as f64).sqrt()) as f32,
-            links: std::array::from_fn(|k| found[link(k).min(count - 1)].index as u32),
-        })
+            links: std::array::from_fn(|k| index.input_indices()[nearest[link(k).min(count - 1)] as usize]),
+        }
     }
 }

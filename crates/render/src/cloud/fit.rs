@@ -2,9 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use glam::Vec3A;
-use mvskit_geometry::{PlaneFit, PositionSlice, Progress, upper_median};
-use mvskit_spatial::{Neighbour, PointIndex};
+use glam::{DVec3, Vec3A};
+use mvskit_geometry::{PlaneFit, PositionSlice, Progress, Silent, upper_median};
+use mvskit_spatial::PointIndex;
 use rayon::prelude::*;
 
 use super::{Disc, Packet};
@@ -29,7 +29,6 @@ const CLEARANCE: f32 = 1.5;
 const LAYER_THICKNESS: f32 = 0.15;
 /// ...and each has all its neighbours within this many heights.
 const LAYER_REACH: f32 = 6.0;
-const CHUNK: usize = 1 << 10;
 
 /// The sine and cosine of each direction.
 type Headings = [(f32, f32); DIRECTIONS];
@@ -49,21 +48,9 @@ struct Fit {
 pub(super) fn packets(points: PositionSlice, progress: &dyn Progress) -> Result<Vec<Packet>> {
     progress.stage("Fitting discs", points.len() as u64);
     let index = PointIndex::new(points.select(&distinct(points)?).as_slice())?;
-    let (centres, inputs) = (index.points(), index.input_indices());
-    let mut own_order = vec![0; inputs.len()];
-    inputs.iter().enumerate().for_each(|(position, &input)| own_order[input as usize] = position as u32);
-
+    let centres = index.points();
     let headings = std::array::from_fn(|step| (TAU * step as f32 / DIRECTIONS as f32).sin_cos());
-    let mut fits = vec![Fit::default(); centres.len()];
-    fits.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, fits)| {
-        let mut found = Vec::new();
-        for (position, slot) in (chunk * CHUNK..).zip(fits.iter_mut()) {
-            index.nearest_several(centres.get(position), NEIGHBOURS, &mut found);
-            *slot = fit(&found, &own_order, &headings);
-        }
-        progress.advance(fits.len() as u64);
-        progress.check()
-    })?;
+    let mut fits = index.map_neighbourhoods(NEIGHBOURS, |_, nearest| fit(centres, nearest, &headings), progress)?;
     for (position, fit) in floating_layers(centres, &fits, &headings)? {
         fits[position] = fit;
     }
@@ -74,6 +61,11 @@ pub(super) fn packets(points: PositionSlice, progress: &dyn Progress) -> Result<
     let limited = |fit: &Fit| {
         let around: [Disc; NEIGHBOURS / 2 - 1] = std::array::from_fn(|at| fits[fit.around[2 * at + 1] as usize].disc);
         let is_on_surface = around.iter().chain([&fit.disc]).filter(|disc| disc.is_flat).count() >= 4;
+        // Most discs are within the limit of all that are around them, and need no median.
+        let least = around.iter().fold(typical, |least, disc| least.min(disc.radius));
+        if fit.disc.radius <= MAX_RATIO * least {
+            return fit.disc;
+        }
         let local = upper_median(&mut around.map(|disc| disc.radius)).unwrap_or_default();
         Disc {
             radius: fit.disc.radius.min(MAX_RATIO * if is_on_surface { local } else { local.min(typical) }),
@@ -116,13 +108,15 @@ fn floating_layers(centres: PositionSlice, fits: &[Fit], headings: &Headings) ->
         return Ok(Vec::new());
     }
     let index = PointIndex::new(centres.select(&members).as_slice())?;
-    let refit = |found: &mut Vec<Neighbour>, &(position, height): &(usize, f32)| {
-        index.nearest_several(centres.get(position), NEIGHBOURS, found);
-        let fit = fit(found, &members, headings);
+    let in_all = |position: usize| members[index.input_indices()[position] as usize];
+    let refit = |own: usize, nearest: &[u32]| {
+        let position = in_all(own) as usize;
+        let (_, height) = floating[floating.binary_search_by_key(&position, |&(position, _)| position).ok()?];
+        let fit = fit(index.points(), nearest, headings);
         let is_layer = fit.disc.is_flat && fit.thickness < LAYER_THICKNESS * height && fit.reach < LAYER_REACH * height;
-        is_layer.then_some((position, fit))
+        is_layer.then(|| (position, Fit { around: fit.around.map(|other| in_all(other as usize)), ..fit }))
     };
-    Ok(floating.par_iter().map_init(Vec::new, refit).flatten_iter().collect())
+    Ok(index.map_neighbourhoods(NEIGHBOURS, refit, &Silent)?.into_iter().flatten().collect())
 }
 
 /// One index for each finite position.
@@ -143,19 +137,20 @@ fn distinct(points: PositionSlice) -> Result<Vec<u32>> {
     Ok(kept)
 }
 
-/// `found` begins with the point itself. `positions` gives each one's place in the index of all points.
-fn fit(found: &[Neighbour], positions: &[u32], headings: &Headings) -> Fit {
-    let around = std::array::from_fn(|at| positions[found[(at + 1).min(found.len() - 1)].index]);
-    let reach = found[found.len() - 1].distance;
+/// `nearest` begins with the point itself.
+fn fit(points: PositionSlice, nearest: &[u32], headings: &Headings) -> Fit {
+    let around = std::array::from_fn(|at| nearest[(at + 1).min(nearest.len() - 1)]);
+    let centre = points.get(nearest[0] as usize);
+    let reach = centre.distance(points.get(around[NEIGHBOURS - 2] as usize));
     if reach == 0.0 {
         return Fit { around, ..Fit::default() };
     }
-    let mut offsets = [Vec3A::ZERO; NEIGHBOURS];
-    for (offset, neighbour) in offsets.iter_mut().zip(found) {
-        *offset = ((neighbour.point - found[0].point) * reach.recip()).as_vec3a();
+    let mut offsets = [DVec3::ZERO; NEIGHBOURS];
+    for (offset, &position) in offsets.iter_mut().zip(nearest) {
+        *offset = (points.get(position as usize) - centre) * reach.recip();
     }
-    let offsets = &offsets[..found.len()];
-    let (normal, roughness) = plane(found);
+    let offsets = &offsets[..nearest.len()];
+    let (normal, roughness) = plane(offsets);
     let is_flat = roughness < FLATNESS;
     let cell = if is_flat { cell_radius(&offsets[1..], normal, headings) } else { None };
     // Noise tilts the discs, which opens gaps between them.
@@ -166,18 +161,18 @@ fn fit(found: &[Neighbour], positions: &[u32], headings: &Headings) -> Fit {
 }
 
 /// The normal of the plane that fits best, and the spread across it over the least along it: 1 for a line.
-fn plane(found: &[Neighbour]) -> (Vec3A, f32) {
-    let Some(fit) = PlaneFit::through(found.iter().map(|neighbour| neighbour.point)) else { return (Vec3A::ZERO, 1.0) };
+fn plane(offsets: &[DVec3]) -> (Vec3A, f32) {
+    let Some(fit) = PlaneFit::through(offsets.iter().copied()) else { return (Vec3A::ZERO, 1.0) };
     let [across, narrowest, widest] = fit.variances;
     (fit.normal.as_vec3a(), if narrowest > 5e-4 * widest { (across / narrowest).sqrt() as f32 } else { 1.0 })
 }
 
 /// How far the point's Voronoi cell reaches within its plane. Where the cell is open, the surface ends.
-fn cell_radius(offsets: &[Vec3A], normal: Vec3A, headings: &Headings) -> Option<f32> {
+fn cell_radius(offsets: &[DVec3], normal: Vec3A, headings: &Headings) -> Option<f32> {
     let (first, second) = normal.any_orthonormal_pair();
     // The inverse of the distance to the nearest bisector, in each direction.
     let mut closeness = [0f32; DIRECTIONS];
-    for &offset in offsets {
+    for offset in offsets.iter().map(|offset| offset.as_vec3a()) {
         let scaled = offset * (2.0 / offset.length_squared().max(1e-20));
         let (x, y) = (scaled.dot(first), scaled.dot(second));
         for (closeness, (sin, cos)) in closeness.iter_mut().zip(headings) {

@@ -1,5 +1,7 @@
 //! Building the tree: halve boxes down to blocks of 256 points, then pack each block into full leaves.
 
+use std::ops::Range;
+
 use fearless_simd::{Select, Simd, dispatch, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use glam::Vec3A;
@@ -43,8 +45,8 @@ impl Box3 {
 }
 
 impl Node {
-    fn new(boxes: impl IntoIterator<Item = Box3>, children: Vec<Node>, first_point: usize) -> Self {
-        let mut node = Self { corners: [[[0.0; LANES]; 3]; 2], occupied: 0, children, first_point };
+    fn new(boxes: impl IntoIterator<Item = Box3>, children: Vec<Node>, points: Range<usize>) -> Self {
+        let mut node = Self { corners: [[[0.0; LANES]; 3]; 2], occupied: 0, children, points };
         for (lane, bounds) in boxes.into_iter().enumerate() {
             node.occupied |= 1 << lane;
             for axis in 0..3 {
@@ -57,7 +59,7 @@ impl Node {
 
     fn over(siblings: Vec<(Box3, Node)>) -> (Box3, Node) {
         let (boxes, children): (Vec<_>, _) = siblings.into_iter().unzip();
-        (boxes.iter().copied().fold(Box3::EMPTY, Box3::union), Node::new(boxes, children, 0))
+        (boxes.iter().copied().fold(Box3::EMPTY, Box3::union), Node::new(boxes, children, 0..0))
     }
 }
 
@@ -146,7 +148,7 @@ impl Part<'_> {
         let all_copies = low == high && indices.iter().all(|index| input_point(index) == input_point(&indices[0]));
         if all_copies {
             block_sizes.extend(indices.chunks(BLOCK).map(|block| block.len() as u32));
-            return vec![(self.bounds, Node::new([self.bounds], Vec::new(), self.first))];
+            return vec![(self.bounds, Node::new([self.bounds], Vec::new(), self.first..self.first + count))];
         }
 
         let (left, right) = split_columns(self.columns, at);
@@ -250,7 +252,7 @@ fn pack_block<S: Simd>(simd: S, block: &mut Part) -> Node {
     for (column, values) in block.columns.iter_mut().enumerate() {
         values.iter_mut().zip(&rows).for_each(|(value, row)| *value = row[column]);
     }
-    Node::new(rows[..count].chunks(LANES).map(box_around), Vec::new(), block.first)
+    Node::new(rows[..count].chunks(LANES).map(box_around), Vec::new(), block.first..block.first + count)
 }
 
 #[inline(always)]

@@ -6,6 +6,8 @@ mod build;
 mod search;
 mod several;
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 use glam::DVec3;
 use mvskit_geometry::memory::zeroed_vec;
@@ -69,9 +71,9 @@ struct Node {
     corners: [[[f32; LANES]; 3]; 2],
     /// One bit for each child.
     occupied: u64,
-    /// Empty in the lowest nodes, whose child `k` is the sixteen points from `first_point + 16 k`.
+    /// Empty in the lowest nodes, whose child `k` is the sixteen points from `points.start + 16 k`.
     children: Vec<Node>,
-    first_point: usize,
+    points: Range<usize>,
 }
 
 impl PointIndex {
@@ -126,13 +128,7 @@ impl PointIndex {
         progress: &dyn Progress,
     ) -> Result<Vec<f64>, Cancelled> {
         let mut distances = zeroed_vec(queries.points.len());
-        let (mut rest, mut first) = (distances.as_mut_slice(), 0);
-        let mut batches = Vec::new();
-        for sizes in queries.block_sizes.chunks(64) {
-            let count = sizes.iter().sum::<u32>() as usize;
-            batches.push((first, sizes, rest.split_off_mut(..count).unwrap_or_default()));
-            first += count;
-        }
+        let batches = queries.batches(&mut distances);
         batches.into_par_iter().with_max_len(1).try_for_each(|(first, block_sizes, distances)| {
             progress.check()?;
             let batch = search::Batch { points: queries.points(), first, block_sizes, wanted, limit };
@@ -141,5 +137,16 @@ impl PointIndex {
             Ok(())
         })?;
         Ok(distances)
+    }
+
+    /// Runs of blocks, one for each task: the first point's position, the blocks' sizes, and their part of `results`.
+    fn batches<'r, T>(&self, mut results: &'r mut [T]) -> Vec<(usize, &[u32], &'r mut [T])> {
+        let (mut batches, mut first) = (Vec::new(), 0);
+        for sizes in self.block_sizes.chunks(64) {
+            let count = sizes.iter().sum::<u32>() as usize;
+            batches.push((first, sizes, results.split_off_mut(..count).unwrap_or_default()));
+            first += count;
+        }
+        batches
     }
 }

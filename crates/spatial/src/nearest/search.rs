@@ -53,7 +53,7 @@ impl Node {
     }
 
     #[inline(always)]
-    fn child_box<S: Simd>(&self, simd: S, child: usize) -> [Points<S>; 2] {
+    pub(super) fn child_box<S: Simd>(&self, simd: S, child: usize) -> [Points<S>; 2] {
         let [low, high] = self.corners.each_ref().map(|corner| corner.each_ref().map(|axis| axis[child]));
         [lanes::splat(simd, low), lanes::splat(simd, high)]
     }
@@ -111,7 +111,7 @@ impl Probe {
 impl PointIndex {
     /// Sixteen points from `first`. Past a short leaf's end come the next leaf's, which does no harm.
     #[inline(always)]
-    pub(super) fn leaf(&self, first: usize) -> [&[f32]; 3] {
+    fn leaf(&self, first: usize) -> [&[f32]; 3] {
         self.narrowed.each_ref().map(|axis| &axis[first..first + LANES])
     }
 }
@@ -125,7 +125,7 @@ fn walk_alone<S: Simd>(simd: S, index: &PointIndex, node: &Node, probe: &mut Pro
         if let Some(child) = node.children.get(child) {
             walk_alone(simd, index, child, probe);
         } else {
-            let first = node.first_point + child * LANES;
+            let first = node.points.start + child * LANES;
             let squared = probe.squared_to_leaf(simd, index, first);
             if squared.simd_le(probe.bound).any_true() {
                 probe.bound = probe.bound.min(probe.bound_for(squared.reduce_min().sqrt()));
@@ -164,7 +164,7 @@ fn walk_together<S: Simd>(simd: S, index: &PointIndex, node: &Node, packet: &mut
                     packet.bound = only.select(f32x16::splat(simd, probe.bound), packet.bound);
                 }
             }
-            None => packet.scan_leaf(simd, index, node.first_point + child * LANES),
+            None => packet.scan_leaf(simd, index, node.points.start + child * LANES),
         }
         pending &= gaps.simd_le(is_active.select(packet.bound, zero).reduce_max()).to_bitmask();
     }
