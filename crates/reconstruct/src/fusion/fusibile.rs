@@ -192,7 +192,11 @@ fn fuse_band<S: Simd>(simd: S, rule: &Fusibile, reference: &Maps, sources: &[Sou
     let min_cosine = rule.max_normal_angle_deg.to_radians().cos();
     let mut groups = reference.groups(simd, rows);
     let (mut landings, mut confirming) = (Vec::with_capacity(groups.len()), Vec::new());
+    let slab = Slab::around(simd, &groups);
     for source in sources {
+        if slab.misses(source) {
+            continue;
+        }
         let texels = &source.maps.texels;
         let compares_normals = texels.has_normals() && reference.texels.has_normals();
         landings.clear();
@@ -243,6 +247,43 @@ fn fuse_band<S: Simd>(simd: S, rule: &Fusibile, reference: &Maps, sources: &[Sou
         }
     }
     harvest
+}
+
+/// The corners of a box of pixels and depths. The rule compares every view with all others, and this spares a long
+/// scene those that look elsewhere.
+struct Slab<S: Simd> {
+    pixel: [Floats<S>; 2],
+    depth: Floats<S>,
+}
+
+impl<S: Simd> Slab<S> {
+    #[inline(always)]
+    fn around(simd: S, groups: &[Group<S>]) -> Self {
+        let (mut low, mut high) = ([splat(simd, f32::MAX); 3], [splat(simd, 0.0); 3]);
+        for group in groups {
+            for (axis, values) in [group.pixel[0], group.pixel[1], group.depth].into_iter().enumerate() {
+                low[axis] = group.alive.select(low[axis].min(values), low[axis]);
+                high[axis] = group.alive.select(high[axis].max(values), high[axis]);
+            }
+        }
+        for (axis, bits) in [0xAAAA, 0xCCCC, 0xF0F0].into_iter().enumerate() {
+            let ends = [splat(simd, high[axis].reduce_max()), splat(simd, low[axis].reduce_min())];
+            low[axis] = Mask::from_bitmask(simd, bits).select(ends[0], ends[1]);
+        }
+        Self { pixel: [low[0], low[1]], depth: low[2] }
+    }
+
+    /// Whether none of it lands within a pixel of the source's image. As in fusibile, points behind a camera land too.
+    #[inline(always)]
+    fn misses(&self, source: &Source) -> bool {
+        let ([x, y, z], size) = (source.there.apply(self.pixel, self.depth), source.maps.camera.intrinsics.size);
+        let (mut misses_in_front, mut misses_behind) = (false, false);
+        for side in [x + z, y + z, z * (size.width + 1) as f32 - x, z * (size.height + 1) as f32 - y] {
+            misses_in_front |= side.simd_lt(0.0).all_true();
+            misses_behind |= side.simd_gt(0.0).all_true();
+        }
+        misses_in_front & misses_behind
+    }
 }
 
 impl<S: Simd> Group<S> {

@@ -57,8 +57,13 @@ pub(super) fn nearest_cameras(views: &[View], reference: usize) -> Vec<usize> {
         .map(|(index, view)| (view.camera.centre_in_world().distance(own.centre_in_world()), index))
         .filter(|&(distance, _)| distance > 0.0)
         .collect();
-    others.sort_by(|a, b| a.0.total_cmp(&b.0));
-    others.into_iter().take(MAX_CANDIDATES).map(|(_, index)| index).collect()
+    let order = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
+    if others.len() > MAX_CANDIDATES {
+        others.select_nth_unstable_by(MAX_CANDIDATES, order);
+        others.truncate(MAX_CANDIDATES);
+    }
+    others.sort_unstable_by(order);
+    others.into_iter().map(|(_, index)| index).collect()
 }
 
 fn score(reference: &Camera, source: &Camera, points_in_world: &[DVec3]) -> f64 {
