@@ -172,11 +172,12 @@ def files_in(paths: Iterable[Path]) -> Iterator[Path]:
         yield from (file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
 
 
-def floor_s(reads: Iterable[Path], out: Path) -> float:
-    """The wall time of reading `reads`, and of writing again what is in `out`."""
+def floor_s(job: Job, out: Path) -> float:
+    """The wall time of reading the job's inputs, and of writing again what is in `out`."""
+    coded = () if job.command == "download" else IMAGES
 
     def read(path: Path) -> Any:
-        return w.read(path) if path.suffix in IMAGES else np.fromfile(path, np.uint8)
+        return w.read(path) if path.suffix in coded else np.fromfile(path, np.uint8)
 
     def reading_s(path: Path) -> float:
         return timed(lambda: read(path)).wall_s
@@ -184,12 +185,12 @@ def floor_s(reads: Iterable[Path], out: Path) -> float:
     def writing_s(path: Path) -> float:
         content = read(path)
         path.unlink()
-        write = (lambda: cv2.imwrite(str(path), content)) if path.suffix in IMAGES else (lambda: content.tofile(path))
+        write = (lambda: cv2.imwrite(str(path), content)) if path.suffix in coded else (lambda: content.tofile(path))
         return timed(write).wall_s
 
     cores = os.cpu_count() or 1
     with ThreadPoolExecutor(cores) as pool:
-        parts = [*pool.map(reading_s, files_in(reads)), *pool.map(writing_s, list(files_in([out])))]
+        parts = [*pool.map(reading_s, files_in(job.reads)), *pool.map(writing_s, list(files_in([out])))]
     return max([sum(parts) / cores, *parts])
 
 
@@ -228,7 +229,7 @@ def cost_of(job: Job | Callable[[], object], binary: Path, out: Path, in_python:
         return Cost(run.wall_s, run.cpu_s, run.peak_mb)
 
     cost = best(command, out)
-    cost.floor_s = floor_s(job.reads, out)
+    cost.floor_s = floor_s(job, out)
     cost.function_s = best(lambda: timed(job.call), out).wall_s if in_python else None
     return cost
 
