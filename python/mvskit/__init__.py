@@ -32,6 +32,7 @@ from ._commands import (
 )
 from ._errors import FileError, InputError, MvskitError, MvskitWarning, OptionError
 from ._report import DtuResult, Report
+from ._scanning import capture_decode, capture_patterns, capture_reference, capture_scan, capture_sphere
 from ._scene import Scene, View, find_scenes, open
 from ._scoring import Scorer, score_cloud, score_dtu
 
@@ -49,6 +50,11 @@ __all__ = [
     "Scorer",
     "View",
     "capture_board",
+    "capture_decode",
+    "capture_patterns",
+    "capture_reference",
+    "capture_scan",
+    "capture_sphere",
     "check",
     "compare",
     "convert",

@@ -265,6 +265,40 @@ class Demo(Call, total=False):
     output: Path
 
 
+class CaptureDecode(Call, total=False):
+    """For `capture_decode`."""
+
+    min_contrast: float
+
+
+class CaptureScan(CaptureDecode, total=False):
+    """For `capture_scan`."""
+
+    positions: int | Sequence[int]
+    max_gap: float
+
+
+class CaptureReference(Call, total=False):
+    """For `capture_reference`."""
+
+    scan: int
+    spacing: float
+    voxel: float
+    ray_extension: float
+    plane: Sequence[float]
+    plane_height: float
+    no_plane: bool
+    crop: Sequence[float]
+    rig: Path
+    replace: bool
+
+
+class CaptureSphere(Call, total=False):
+    """For `capture_sphere`."""
+
+    band: float
+
+
 class Simulate(Call, total=False):
     """What all simulations take."""
 

@@ -2,6 +2,7 @@
 
 use mvskit_geometry::{Cancelled, Size};
 
+use crate::fit::SHELL_MM;
 use crate::gray::{Fault, MAX_PROJECTOR_PX};
 
 /// A result with this crate's error.
@@ -41,6 +42,65 @@ pub enum Error {
     /// The projector lights pixels, but they read no code.
     #[error("almost no lit pixel reads the stripes. Focus the camera and the projector, and fix the camera's exposure")]
     Unreadable,
+    /// The largest gap between rays is out of range.
+    #[error("the largest gap is {0}. Give a number of pixels above 0")]
+    MaxGap(f32),
+    /// The photographs are not of the calibrated camera's size.
+    #[error("the photographs have {taken} pixels, but the camera was calibrated at {calibrated}. Give them as taken")]
+    Uncalibrated {
+        /// The photographs' size.
+        taken: Size,
+        /// The camera's.
+        calibrated: Size,
+    },
+    /// The two cameras disagree on the projector's handedness.
+    #[error(
+        "one camera sees the patterns mirrored. Check that it does not flip its images, and that the first pattern of \
+         the columns and of the rows comes before its inverse"
+    )]
+    Mirrored,
+    /// Too few pixels match.
+    #[error("the two cameras see almost nothing in common. Give photographs that both took of one sequence")]
+    NoOverlap,
+    /// The rays meet only with the cameras exchanged.
+    #[error(
+        "the cameras are swapped: their rays miss each other by {gap_px:.1} px, but by {swapped_px:.2} px the other \
+         way round. Exchange `left` and `right`"
+    )]
+    Swapped {
+        /// The median gap as given.
+        gap_px: f32,
+        /// And exchanged.
+        swapped_px: f32,
+    },
+    /// Most rays do not meet.
+    #[error(
+        "the cameras' rays typically miss each other by {gap_px:.1} px, and --max-gap is {max_gap_px}: the calibration \
+         is stale, or another rig's. Calibrate again, and give photographs that were not undistorted"
+    )]
+    Stale {
+        /// The median gap.
+        gap_px: f32,
+        /// The largest that is kept.
+        max_gap_px: f32,
+    },
+    /// There is nothing to merge.
+    #[error("the scans have no point, or none inside --crop. Give other scans, or a box around the scene")]
+    NoPoints,
+    /// No ground plane could be fitted.
+    #[error("no table was found: no large plane under the scene is nearly level. Give --plane, or --no-plane")]
+    NoTable,
+    /// The band of a sphere fit is out of range.
+    #[error("the band is {0} mm. Give a distance above 0, and at most {SHELL_MM}")]
+    Band(f64),
+    /// No sphere could be fitted.
+    #[error(
+        "no ball was found. Give a scan of one in millimetres, and a --band above its noise and well under its radius"
+    )]
+    NoBall,
+    /// Scans could not be thinned or masked.
+    #[error(transparent)]
+    Spatial(mvskit_spatial::Error),
     /// Pixels read columns or rows that the projector does not have.
     #[error(
         "{percent}% of the pixels read a place outside a projector of {projector}. Give the size that the patterns \
@@ -61,4 +121,13 @@ pub enum Error {
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+impl From<mvskit_spatial::Error> for Error {
+    fn from(error: mvskit_spatial::Error) -> Self {
+        match error {
+            mvskit_spatial::Error::Cancelled(cancelled) => Self::Cancelled(cancelled),
+            other => Self::Spatial(other),
+        }
+    }
 }

@@ -2,8 +2,11 @@
 
 mod board;
 mod error;
+pub mod fit;
 pub mod gray;
+pub mod merge;
 mod rig;
+pub mod scan;
 
 pub use board::Board;
 pub use error::{Error, Result};

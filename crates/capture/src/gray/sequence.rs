@@ -12,12 +12,14 @@ const FEWEST: usize = 100;
 /// How photographs depart from the sequence. The numbers are places in it, from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
-    /// The two show the same.
+    /// The second, which is at fault, shows the same as the first.
     Repeated(usize, usize),
     /// This one and the next are not each other's inverse.
     NotInverse(usize),
     /// This one and the next are a pair, but their stripes do not halve those before them.
     OutOfOrder(usize),
+    /// This one follows a whole sequence.
+    Surplus(usize),
     /// The last but one is not white, or the last not black.
     NotPlain {
         /// The one at fault.
@@ -30,6 +32,16 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// Where it shows first.
+    pub fn place(&self) -> usize {
+        let (Self::Repeated(_, index)
+        | Self::NotInverse(index)
+        | Self::OutOfOrder(index)
+        | Self::Surplus(index)
+        | Self::NotPlain { index, .. }) = *self;
+        index
+    }
+
     /// A clause, in which `name` words each photograph.
     pub fn describe(&self, name: &dyn Fn(usize) -> String) -> String {
         match *self {
@@ -40,6 +52,7 @@ impl Fault {
                 name(index),
                 name(index + 1)
             ),
+            Self::Surplus(index) => format!("{} follows the black image", name(index)),
             Self::NotPlain { index, is_white, likely } => {
                 let (colour, most) = if is_white { ("white", "brightest") } else { ("black", "darkest") };
                 format!("{} is not the {colour} image; the {most} is {}", name(index), name(likely))
@@ -65,11 +78,12 @@ struct Shares(Vec<Vec<f32>>);
 pub fn first_fault(patterns: &Patterns, samples: &[Vec<u16>], min_contrast: u16) -> Option<Fault> {
     let shares = Shares::new(samples, min_contrast)?;
     let in_stripes = || shares.fault_in_stripes(patterns);
+    let in_plain = || shares.fault_in_plain(samples.len().min(patterns.count()).checked_sub(2)?);
     if samples.len() == patterns.count() {
         // White and black in the wrong place upset all the stripes, and are the better clue.
-        shares.fault_in_plain().or_else(in_stripes)
+        in_plain().or_else(in_stripes)
     } else {
-        in_stripes().or_else(|| shares.fault_in_plain())
+        in_stripes().or_else(in_plain).or((samples.len() > patterns.count()).then(|| Fault::Surplus(patterns.count())))
     }
 }
 
@@ -97,8 +111,7 @@ impl Shares {
         passed as f32 / self.0[first].len() as f32
     }
 
-    fn fault_in_plain(&self) -> Option<Fault> {
-        let white = self.0.len().checked_sub(2)?;
+    fn fault_in_plain(&self, white: usize) -> Option<Fault> {
         [(white, true), (white + 1, false)].into_iter().find_map(|(index, is_white)| {
             let error = |share: f32| if is_white { 1.0 - share } else { share };
             if self.part(index, index, |share, _| error(share) > 0.45) < 0.2 {
@@ -116,7 +129,7 @@ impl Shares {
             // Fine stripes may blur to an even grey, which a camera's tone curve can make look bright.
             let is_coarse = bit >= 3;
             let alike = |one: f32, other: f32| one.max(other) < 0.2 || (is_coarse && one.min(other) > 0.85);
-            if self.part(index, index + 1, alike) > 0.1 {
+            if self.part(index, index + 1, alike) > 0.1 || self.is_uneven(index) {
                 return Some(self.repeated(index).unwrap_or(Fault::NotInverse(index)));
             }
             if bit + 1 == patterns.bits()[axis] {
@@ -127,6 +140,16 @@ impl Shares {
             }
         }
         None
+    }
+
+    /// Blurred stripes and their inverse add up to nearly even light, which varies far less than their difference.
+    fn is_uneven(&self, index: usize) -> bool {
+        let deviation = |sign: f32| {
+            let values = self.0[index].iter().zip(&self.0[index + 1]).map(|(one, other)| one + sign * other);
+            let mean = values.clone().sum::<f32>() / values.len() as f32;
+            (values.clone().map(|value| (value - mean).powi(2)).sum::<f32>() / values.len() as f32).sqrt()
+        };
+        deviation(1.0) > (0.7 * deviation(-1.0)).max(0.22)
     }
 
     /// A pixel on an edge of its cell must land in the half at that edge.
@@ -148,9 +171,8 @@ impl Shares {
     fn repeated(&self, index: usize) -> Option<Fault> {
         let is_striped = |at: usize| (0.1..0.9).contains(&self.part(at, at, |share, _| share < 0.3));
         let is_same = |one: usize, other: usize| self.part(one, other, |one, other| (one - other).abs() > 0.25) < 0.01;
-        [index, index + 1].into_iter().filter(|&at| is_striped(at)).find_map(|at| {
-            let other = (0..self.0.len()).find(|&other| other != at && is_same(at, other))?;
-            Some(Fault::Repeated(at.min(other), at.max(other)))
+        [index + 1, index].into_iter().filter(|&at| is_striped(at)).find_map(|at| {
+            (0..self.0.len()).find(|&other| other != at && is_same(at, other)).map(|other| Fault::Repeated(other, at))
         })
     }
 }

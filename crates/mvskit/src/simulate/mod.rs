@@ -47,7 +47,11 @@ pub struct SimulateReport {
     pub seconds: f64,
 }
 
-fn check_range<T: PartialOrd + std::fmt::Display>(flag: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+pub(crate) fn check_range<T: PartialOrd + std::fmt::Display>(
+    flag: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<()> {
     if range.contains(&value) {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use mvskit_capture::gray::{Frame, LEVEL, Patterns};
+use mvskit_capture::gray::{Frame, LEVEL};
 use mvskit_geometry::{Image, Lens, Progress, Rgb, Size};
 use mvskit_io::format::photo::Photo;
 use mvskit_io::format::{picture, ply};
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::output::Claim;
 use super::{check_range, each_view, lightings, noise_seed, sensor};
+use crate::capture::patterns::patterns_for;
 use crate::files::write_json;
 use crate::{Error, Result};
 
@@ -120,7 +121,7 @@ pub fn rig(output: &Path, options: &RigOptions, progress: &dyn Progress) -> Resu
     mvskit_render::check_size(size).map_err(|error| Error::Options(error.to_string()))?;
     check_range("views", views, 1..=NEAR_POSITIONS)?;
     let projector = options.projector.unwrap_or(size);
-    let patterns = Patterns::new(projector).map_err(|error| Error::Options(error.to_string()))?;
+    let patterns = patterns_for(projector)?;
     let (head, lights) =
         (Head::new(seed, size, projector, sensor(options.noise)?.noise_levels), lightings(&options.lights)?);
     let poses: Vec<_> =

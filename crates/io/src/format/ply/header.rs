@@ -32,6 +32,8 @@ pub struct Element {
 pub struct Header {
     pub encoding: Encoding,
     pub elements: Vec<Element>,
+    /// In lower case.
+    pub comments: Vec<String>,
     /// The offset of the first record.
     pub body: u64,
     pub lines: u64,
@@ -41,7 +43,7 @@ impl Header {
     pub fn read(source: &Source) -> Result<Self> {
         let bytes = source.read_up_to(source.start, MAX_HEADER_BYTES)?;
         let is_whole_file = bytes.len() < MAX_HEADER_BYTES;
-        let (mut encoding, mut elements) = (None, Vec::new());
+        let (mut encoding, mut elements, mut comments) = (None, Vec::new(), Vec::new());
         let (mut end, mut bare_returns) = (0, false);
         for (number, line) in (1..).zip(lines(&bytes)) {
             end += line.len();
@@ -54,8 +56,9 @@ impl Header {
             end = bytes.len().min(end + 1 + usize::from(is_crlf));
             if is_last {
                 let encoding = encoding.ok_or_else(|| source.damaged("its header has no `format` line"))?;
-                return Ok(Self { encoding, elements, body: source.start + end as u64, lines: number });
+                return Ok(Self { encoding, elements, comments, body: source.start + end as u64, lines: number });
             }
+            comments.extend(text.strip_prefix(b"comment").map(|text| String::from_utf8_lossy(text).trim().to_owned()));
             if !is_cut {
                 parse_line(&text, &mut encoding, &mut elements)
                     .map_err(|cause| source.damaged_line(number, &format!("{} {cause}", quoted(line))))?;

@@ -7,14 +7,21 @@ mod layout;
 mod records;
 mod write;
 
-use mvskit_geometry::Surface;
+use std::path::Path;
+
+use mvskit_geometry::{Silent, Surface};
 
 use self::header::{Encoding, Header};
 use self::layout::Layout;
-pub use self::write::{write, write_cloud};
+pub use self::write::{write, write_cloud, write_commented};
 use super::Attributes;
 use super::surface::source::Source;
 use crate::Result;
+
+/// The comments in a file's header, in lower case.
+pub fn read_comments(path: &Path) -> Result<Vec<String>> {
+    Ok(Header::read(&Source::open(path, &Silent)?)?.comments)
+}
 
 pub(super) fn read(source: &Source, attributes: Attributes) -> Result<Surface> {
     let header = Header::read(source)?;

@@ -13,15 +13,20 @@ const RECORDS_PER_WRITE: usize = 1 << 15;
 
 /// Writes a mesh, or a cloud if there are no triangles, at the precision of its positions.
 pub fn write(path: &Path, surface: &Surface) -> Result<()> {
-    write_parts(path, &surface.vertices, &surface.triangles)
+    write_parts(path, &surface.vertices, &surface.triangles, "")
 }
 
 /// Writes a cloud at the precision of its positions, with its normals and colours.
 pub fn write_cloud(path: &Path, cloud: &PointCloud) -> Result<()> {
-    write_parts(path, cloud, &[])
+    write_parts(path, cloud, &[], "")
 }
 
-fn write_parts(path: &Path, cloud: &PointCloud, triangles: &[[u32; 3]]) -> Result<()> {
+/// [`write_cloud`], with each line of `comments` as a comment in the header.
+pub fn write_commented(path: &Path, cloud: &PointCloud, comments: &str) -> Result<()> {
+    write_parts(path, cloud, &[], comments)
+}
+
+fn write_parts(path: &Path, cloud: &PointCloud, triangles: &[[u32; 3]], comments: &str) -> Result<()> {
     let count = cloud.positions.len();
     let lengths = [cloud.normals.as_ref().map(Vec::len), cloud.colors.as_ref().map(Vec::len)];
     if let Some(len) = lengths.into_iter().flatten().find(|&len| len != count) {
@@ -33,7 +38,7 @@ fn write_parts(path: &Path, cloud: &PointCloud, triangles: &[[u32; 3]]) -> Resul
         return Err(Error::invalid(path, cause, "Count vertices from 0"));
     }
     write_atomically(path, |out| {
-        out.write_all(header(cloud, triangles.len()).as_bytes())?;
+        out.write_all(header(cloud, triangles.len(), comments).as_bytes())?;
         with_positions!(&cloud.positions, points => write_vertices(out, points, cloud))?;
         let mut records = Vec::new();
         for triangles in triangles.chunks(RECORDS_PER_WRITE) {
@@ -46,10 +51,11 @@ fn write_parts(path: &Path, cloud: &PointCloud, triangles: &[[u32; 3]]) -> Resul
     })
 }
 
-fn header(cloud: &PointCloud, triangles: usize) -> String {
+fn header(cloud: &PointCloud, triangles: usize, comments: &str) -> String {
     let count = cloud.positions.len();
     let coordinate = if matches!(cloud.positions, Positions::F32(_)) { "float" } else { "double" };
-    let mut header = format!("ply\nformat binary_little_endian 1.0\nelement vertex {count}\n");
+    let comments: String = comments.split_terminator(['\r', '\n']).map(|line| format!("comment {line}\n")).collect();
+    let mut header = format!("ply\nformat binary_little_endian 1.0\n{comments}element vertex {count}\n");
     let vectors = [
         Some((coordinate, ["x", "y", "z"])),
         cloud.normals.as_ref().map(|_| ("float", ["nx", "ny", "nz"])),

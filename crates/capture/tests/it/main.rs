@@ -1,0 +1,5 @@
+//! Tests of the steps of capture, against known geometry.
+
+mod fit;
+mod gray;
+mod scan;
