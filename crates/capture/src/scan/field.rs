@@ -17,6 +17,9 @@ const MAX_SIGMA_PX: f32 = 8.0;
 const SIGMA_PER_CELL: f32 = 0.45;
 /// A bend of this many cells between opposite neighbours is a step in the surface.
 const STEP_CELLS: f32 = 1.5;
+/// The same two in units of [`roughness`], which decides where a projector resamples its input or a camera saturates.
+const SIGMA_PER_ROUGHNESS: f32 = 3.0;
+const STEP_ROUGHNESS: f32 = 6.0;
 
 /// Unknown wherever a pixel touches a step in the surface, a shadow or the background, since it may be mixed there.
 pub struct Field {
@@ -38,11 +41,14 @@ impl Field {
         let typical =
             |of: &dyn Fn(&Mat2) -> f32| upper_median(&mut Vec::from_iter(slopes.iter().map(of))).unwrap_or(1.0);
         let spans = [0, 1].map(|axis| typical(&|slope| slope.row(axis).length()).max(1e-3));
-        let sigma =
-            (SIGMA_PER_CELL * (cell_px[0] / spans[0]).max(cell_px[1] / spans[1])).clamp(MIN_SIGMA_PX, MAX_SIGMA_PX);
+        let roughness = decoded.maps.each_ref().map(roughness);
+        let wanted =
+            |axis: usize| (SIGMA_PER_CELL * cell_px[axis]).max(SIGMA_PER_ROUGHNESS * roughness[axis]) / spans[axis];
+        let sigma = wanted(0).max(wanted(1)).clamp(MIN_SIGMA_PX, MAX_SIGMA_PX);
         let border = (2.5 * sigma) as usize;
         let bell = |apart: usize| (1.0 - (apart as f32 / (3.0 * sigma)).powi(2)).powi(3);
-        let kernel = Kernel { weights: (1..=border).map(bell).collect(), steps: cell_px.map(|cell| STEP_CELLS * cell) };
+        let steps = [0, 1].map(|axis| (STEP_CELLS * cell_px[axis]).max(STEP_ROUGHNESS * roughness[axis]));
+        let kernel = Kernel { weights: (1..=border).map(bell).collect(), steps };
 
         let stride = size.width.next_multiple_of(LANES) + 2 * border;
         let blank = || vec![f32::NAN; stride * (size.height + 2 * border)];
@@ -104,14 +110,25 @@ impl Field {
     }
 }
 
+/// Some thousands of pixels, each at least `reach` before the image's right and bottom edges.
+fn some_pixels(size: Size, reach: usize) -> impl Iterator<Item = (usize, usize)> {
+    let places = move |side: usize| (0..side.saturating_sub(reach)).step_by(1 + (size.area() / 20_000).isqrt());
+    places(size.height).flat_map(move |y| places(size.width).map(move |x| (x, y)))
+}
+
 /// The derivatives of the coordinates at some pixels, measured over a few pixels so as to span the ripple.
 fn slopes(maps: &[Image<f32>; 2]) -> Vec<Mat2> {
     const APART: usize = 8;
-    let Size { width, height } = maps[0].size();
-    let (at, step) = (|x, y| Vec2::new(maps[0][(x, y)], maps[1][(x, y)]), 1 + (width * height / 20_000).isqrt());
-    let places = |side: usize| (0..side.saturating_sub(APART)).step_by(step);
-    let slope = |x, y| Mat2::from_cols(at(x + APART, y) - at(x, y), at(x, y + APART) - at(x, y)) / APART as f32;
-    places(height).flat_map(|y| places(width).map(move |x| slope(x, y))).filter(Mat2::is_finite).collect()
+    let at = |x, y| Vec2::new(maps[0][(x, y)], maps[1][(x, y)]);
+    let slope = |(x, y)| Mat2::from_cols(at(x + APART, y) - at(x, y), at(x, y + APART) - at(x, y)) / APART as f32;
+    some_pixels(maps[0].size(), APART).map(slope).filter(Mat2::is_finite).collect()
+}
+
+/// The median bend of a coordinate along the image's diagonal, which crosses the stripes of either axis.
+fn roughness(map: &Image<f32>) -> f32 {
+    let bend = |(x, y)| (map[(x, y)] + map[(x + 4, y + 4)] - 2.0 * map[(x + 2, y + 2)]).abs();
+    upper_median(&mut Vec::from_iter(some_pixels(map.size(), 4).map(bend).filter(|bend| bend.is_finite())))
+        .unwrap_or(0.0)
 }
 
 struct Kernel {
