@@ -1,6 +1,7 @@
 //! Tables as cells, before any format: the text formats and the page show the same ones.
 
 mod figures;
+mod latex;
 mod render;
 mod significance;
 

@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Table, TableKind};
+use super::{Cell, Table, TableKind, latex};
 use crate::words::distinct;
-
-/// A LaTeX table of more columns is scaled to the page's width.
-const NARROW_COLUMNS: usize = 4;
 
 /// How tables are written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,7 +14,7 @@ pub enum Format {
     /// GitHub's dialect, aligned for reading in a terminal.
     #[default]
     Markdown,
-    /// Needs `booktabs` and `adjustbox`.
+    /// Needs `booktabs` and `graphicx`.
     Latex,
     /// One rectangle that holds the columns of all tables, with figures in full precision.
     Csv,
@@ -28,12 +25,12 @@ pub fn render(tables: &[Table], format: Format) -> String {
     let each = |write: fn(&Table) -> String| tables.iter().map(write).collect::<Vec<_>>().join("\n");
     match format {
         Format::Markdown => each(markdown),
-        Format::Latex => format!("% \\usepackage{{booktabs,adjustbox}}\n{}", each(latex)),
+        Format::Latex => latex::PREAMBLE.to_owned() + &each(latex::floats),
         Format::Csv => csv(tables),
     }
 }
 
-fn escape(text: &str, replacement: fn(char) -> Option<String>) -> String {
+pub(super) fn escape(text: &str, replacement: fn(char) -> Option<String>) -> String {
     let letters = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
     letters.map(|letter| replacement(letter).unwrap_or_else(|| letter.into())).collect()
 }
@@ -75,56 +72,6 @@ fn markdown(table: &Table) -> String {
         text.extend(table.notes.iter().map(|note| format!("- {}\n", markdown_text(note))));
     }
     text
-}
-
-fn latex_text(text: &str) -> String {
-    let escaped = escape(text, |letter| {
-        let command = match letter {
-            '&' | '%' | '$' | '#' | '_' | '{' | '}' => return Some(format!("\\{letter}")),
-            // After `\\` or a rule, these would be read as its options.
-            '[' | ']' | '*' => return Some(format!("{{{letter}}}")),
-            '\\' => r"\textbackslash{}",
-            '~' => r"\textasciitilde{}",
-            '^' => r"\textasciicircum{}",
-            '<' => r"\textless{}",
-            '>' => r"\textgreater{}",
-            '|' => r"\textbar{}",
-            '†' => r"$^\dagger$",
-            '‡' => r"$^\ddagger$",
-            '§' => r"$^\S$",
-            '×' => r"$\times$",
-            'η' => r"$\eta$",
-            '²' => r"$^2$",
-            '–' => r"\textendash{}",
-            _ => return None,
-        };
-        Some(command.into())
-    });
-    escaped.replace("--", "-{}-")
-}
-
-fn latex(table: &Table) -> String {
-    let cell = |cell: &Cell| {
-        let text =
-            if cell.value.is_some() { latex_text(&cell.text).replace('-', "$-$") } else { latex_text(&cell.text) };
-        (if cell.best { format!("\\textbf{{{text}}}") } else { text }) + &latex_text(&String::from_iter(cell.marks()))
-    };
-    let line = |cells: Vec<String>| format!("    {} \\\\\n", cells.join(" & "));
-    let float = if table.headings.len() > NARROW_COLUMNS { "table*" } else { "table" };
-    let caption: Vec<String> =
-        std::iter::once(&table.caption).chain(&table.notes).map(|text| latex_text(text)).collect();
-    let alignment = "l".repeat(table.name_columns) + &"r".repeat(table.headings.len() - table.name_columns);
-
-    let mut text = format!("\\begin{{{float}}}\n  \\centering\n  \\caption{{{}}}\n", caption.join("\n    "));
-    text += &format!(
-        "  \\begin{{adjustbox}}{{max width=\\linewidth}}\n  \\begin{{tabular}}{{{alignment}}}\n    \\toprule\n"
-    );
-    text += &line(table.headings.iter().map(|heading| latex_text(heading)).collect());
-    for group in table.lines.chunk_by(|a, b| a.group == b.group) {
-        text += "    \\midrule\n";
-        text.extend(group.iter().map(|each| line(each.cells.iter().map(cell).collect())));
-    }
-    text + &format!("    \\bottomrule\n  \\end{{tabular}}\n  \\end{{adjustbox}}\n\\end{{{float}}}\n")
 }
 
 /// The apostrophe keeps a spreadsheet from computing the cell.

@@ -57,3 +57,13 @@ fn no_name_reaches_the_page_as_markup() {
     assert_eq!(page.matches("<script>").count(), 1);
     assert_holds(&page, &["\\u003cscript>"]);
 }
+
+#[test]
+fn latex_spells_out_greek_breaks_ligatures_and_continues_a_long_table() {
+    let name = |rank: u32| format!("λ---Ω≥{rank}");
+    let results: Vec<Value> = (0..45).map(|rank| document(&name(rank), &[(1, 0.5)])).collect();
+    let text = render(&[table(&compare(methods(&results)).unwrap(), TableKind::Scans)], Format::Latex);
+    assert!(text.is_ascii());
+    assert_holds(&text, &[r"$\lambda$-{}-{}-$\Omega$$\geq$44 & ", "(Continued.)"]);
+    assert_eq!((text.matches(r"\begin{table}").count(), text.matches("0.500").count()), (2, 45));
+}
