@@ -2,4 +2,5 @@
 
 mod arrays;
 mod map_scores;
+mod released;
 mod stereo;
