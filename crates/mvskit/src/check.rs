@@ -23,6 +23,16 @@ pub struct CheckReport {
 }
 
 /// Tests the scene at or below `path`. Disagreement is reported, not returned as an error.
+///
+/// ```no_run
+/// use mvskit::io::layout::OpenOptions;
+///
+/// let report = mvskit::check("scan9".as_ref(), &OpenOptions::default(), &mvskit::Silent)?;
+/// for finding in &report.check.findings {
+///     eprintln!("{}", finding.message);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn check(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Result<CheckReport> {
     let options = OpenOptions { allow_projective: true, all_cameras: false, ..options.clone() };
     let opened = layout::open(path, &options, progress)?;

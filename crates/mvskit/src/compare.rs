@@ -53,6 +53,19 @@ pub struct CompareReport {
 }
 
 /// Compares result files of any kind, and CSV files of published figures.
+///
+/// ```
+/// use mvskit::compare::{CompareOptions, compare};
+/// use mvskit::results::table::Format;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// std::fs::write("published.csv", "method,24,37\nFirst,0.50,0.70\nSecond,0.40,0.60")?;
+/// let options = CompareOptions { format: Format::Latex, ..Default::default() };
+/// let report = compare(&["published.csv".into()], &options, &mvskit::Silent)?;
+/// assert!(report.text.contains(r"\textbf{0.40} & \textbf{0.60} & \textbf{0.50}"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn compare(files: &[PathBuf], options: &CompareOptions, progress: &dyn Progress) -> Result<CompareReport> {
     let inputs = files.iter().chain(&options.scan_tags).map(PathBuf::as_path);
     check_outputs(
@@ -112,6 +125,15 @@ pub fn read_result(path: &Path) -> Result<SavedResult> {
 }
 
 /// Joins parts of one method's DTU result, such as the shards of a run, and saves the whole at `output` if given.
+///
+/// ```no_run
+/// use mvskit::compare::{merge_results, read_result};
+///
+/// let parts = [read_result("shard0.json".as_ref())?, read_result("shard1.json".as_ref())?];
+/// let whole = merge_results(&parts, Some("ours.json".as_ref()))?;
+/// println!("{:?}", whole.mean);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn merge_results(parts: &[SavedResult], output: Option<&Path>) -> Result<DtuResult> {
     let merged = mvskit_results::merge(parts)?;
     if let Some(output) = output {

@@ -28,6 +28,14 @@ pub struct DemoReport {
 }
 
 /// Simulates a table-top scan in `output`, reconstructs it with two presets, scores both and writes the page.
+///
+/// ```no_run
+/// use mvskit::demo::demo;
+///
+/// let made = demo("mvskit-demo".as_ref(), &mvskit::Silent)?;
+/// println!("Open {}", made.report.display());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn demo(output: &Path, progress: &dyn Progress) -> Result<DemoReport> {
     let dataset = output.join("dataset");
     let scan = TabletopOptions::small();

@@ -8,6 +8,14 @@ pub use mvskit_io::download::{ArchiveReport, Dataset, DownloadOptions, DownloadR
 use crate::{Error, Progress, Result};
 
 /// Fetches the chosen files into `output`, laid out as their archives unpack. Run again, it resumes.
+///
+/// ```no_run
+/// use mvskit::download::{Dataset, DownloadOptions, Part, download};
+///
+/// let options = DownloadOptions { scans: vec!["24".into()], only: vec![Part::Reference], ..Default::default() };
+/// println!("{}", download(Dataset::Dtu, "DTU".as_ref(), &options, &mvskit::Silent)?.terms);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn download(
     dataset: Dataset,
     output: &Path,

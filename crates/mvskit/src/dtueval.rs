@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use crate::files::check_outputs;
-use crate::score::{DtuScan, ScoreDtuOptions, Source, SurfaceInput};
+use crate::score::{DtuScan, ScoreDtuOptions};
 use crate::{Error, Result};
 
 /// The port's options, under its own names and with its defaults.
@@ -73,6 +73,14 @@ pub struct DtuevalReport {
 }
 
 /// Scores as DTUeval-python does, and writes the files that it writes.
+///
+/// ```no_run
+/// use mvskit::dtueval::{DtuevalOptions, dtueval};
+///
+/// let options = DtuevalOptions { data: "mesh.ply".into(), scan: 24, dataset_dir: "DTU".into(), ..Default::default() };
+/// println!("{}", dtueval(&options, &mvskit::Silent)?.overall);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn dtueval(options: &DtuevalOptions, progress: &dyn Progress) -> Result<DtuevalReport> {
     let settings = DtuSettings {
         protocol: DtuProtocol::DtuevalPython,
@@ -104,9 +112,7 @@ pub fn dtueval(options: &DtuevalOptions, progress: &dyn Progress) -> Result<Dtue
         surface.triangles = Vec::new();
     }
     let scoring = ScoreDtuOptions { settings, ..ScoreDtuOptions::default() };
-    let (_, outcome) = scan?
-        .score(Source::Memory(SurfaceInput::Owned(surface)), &scoring, progress)
-        .map_err(Error::on(&options.data))?;
+    let (_, outcome) = scan?.score(surface, &scoring, progress).map_err(Error::on(&options.data))?;
 
     // The port would print `nan`, which the scripts around it go on to average.
     if !outcome.score.has_completeness() {

@@ -2,16 +2,32 @@
 //!
 //! Each command of the `mvskit` program is one function here. It takes paths, an options struct and a
 //! [`Progress`], and returns the report that the command prints with `--json`. The crates that do the
-//! work on arrays are re-exported as modules.
+//! work on arrays are re-exported as modules, so this is the only crate to depend on.
 //!
-//! ```no_run
-//! use mvskit::score::{ScoreDtuOptions, score_dtu};
+//! The whole loop, on a scan that is simulated first:
 //!
-//! let options = ScoreDtuOptions { scans: vec![24], ..ScoreDtuOptions::default() };
-//! let result = score_dtu(&["fused.ply".into()], "DTU".as_ref(), &options, &mvskit::Silent)?;
-//! println!("{:.3} mm", result.scans[0].score.overall);
-//! # Ok::<(), mvskit::Error>(())
 //! ```
+//! use mvskit::Silent;
+//! use mvskit::geometry::Size;
+//! use mvskit::reconstruct::{ReconstructOptions, reconstruct};
+//! use mvskit::score::{ScoreDtuOptions, score_dtu};
+//! use mvskit::simulate::{TabletopOptions, tabletop};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! let scan = TabletopOptions { views: Some(5), size: Size::new(160, 120), spacing_mm: 3.0, ..TabletopOptions::small() };
+//! let dataset = tabletop("table".as_ref(), &scan, &Silent)?.dataset;
+//! let made = reconstruct(&dataset, "out".as_ref(), &ReconstructOptions::default(), &Silent)?;
+//!
+//! let options = ScoreDtuOptions { scans: vec![scan.scan], ..ScoreDtuOptions::default() };
+//! let result = score_dtu(&[made.cloud], &dataset, &options, &Silent)?;
+//! assert!(result.scans[0].score.accuracy.median < 3.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Silent`] drops warnings. A score keeps its own in its result; to hear the others, implement [`Progress`].
+//!
+//! The feature `download` adds that command, and `gpu` lets [`reconstruct`](reconstruct::reconstruct) use a graphics card.
 
 pub mod capture;
 mod check;
@@ -42,8 +58,12 @@ pub use mvskit_geometry as geometry;
 pub use mvskit_geometry::{Progress, Silent};
 pub use mvskit_io as io;
 pub use mvskit_poisson as poisson;
-pub use mvskit_reconstruct::{fusion, patchmatch};
+pub use mvskit_reconstruct::{DepthMaps, Error as ReconstructError, fusion, patchmatch};
 pub use mvskit_render as raycast;
 pub use mvskit_results as results;
 pub use mvskit_scene as scene;
 pub use mvskit_spatial as spatial;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+mod manual {}

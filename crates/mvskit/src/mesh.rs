@@ -50,6 +50,16 @@ pub struct MeshSeconds {
 }
 
 /// Meshes the points of a PLY or OBJ file, and writes the mesh as binary PLY.
+///
+/// ```no_run
+/// use mvskit::mesh::{MeshOptions, mesh};
+/// use mvskit::poisson::Settings;
+///
+/// let options = MeshOptions { settings: Settings { auto_trim: true, ..Default::default() }, ..Default::default() };
+/// let report = mesh("cloud.ply".as_ref(), "mesh.ply".as_ref(), &options, &mvskit::Silent)?;
+/// println!("{} triangles", report.triangles);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn mesh(cloud: &Path, output: &Path, options: &MeshOptions, progress: &dyn Progress) -> Result<MeshReport> {
     options.settings.check().map_err(|error| Error::Options(error.to_string()))?;
     check_outputs([output], [cloud])?;

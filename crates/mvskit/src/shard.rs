@@ -64,6 +64,14 @@ pub struct ShardReport {
 
 /// Reconstructs `shard`'s share of the scenes below `root`, each into a folder of its name in `output`.
 /// A scene that fails does not stop the others.
+///
+/// ```no_run
+/// use mvskit::shard::reconstruct_shard;
+///
+/// let done = reconstruct_shard("DTU".as_ref(), "out".as_ref(), "3/8".parse()?, &Default::default(), &mvskit::Silent)?;
+/// done.failures.iter().for_each(|failure| eprintln!("{failure}"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn reconstruct_shard(
     root: &Path,
     output: &Path,

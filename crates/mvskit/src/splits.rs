@@ -87,6 +87,12 @@ pub struct RotatedCopies {
 }
 
 /// DTU's scans and all their splits.
+///
+/// ```
+/// use mvskit::splits::splits;
+///
+/// assert_eq!(splits().scans.len(), 124);
+/// ```
 pub fn splits() -> Catalogue {
     Catalogue {
         scans: dtu::scans().collect(),
@@ -102,12 +108,26 @@ pub fn splits() -> Catalogue {
 }
 
 /// The scans of one split.
+///
+/// ```
+/// use mvskit::io::dtu::Split;
+/// use mvskit::splits::split;
+///
+/// assert_eq!(split(Split::Idr).scans[..3], [24, 37, 40]);
+/// ```
 pub fn split(name: Split) -> SplitReport {
     let scans = name.scans();
     SplitReport { name, purpose: name.purpose(), without_plane: those(&scans, |scan| !dtu::has_plane(scan)), scans }
 }
 
 /// Compares a training list with a test list. Each is a split's name, numbers such as `1-6,9`, or a file of them.
+///
+/// ```
+/// use mvskit::splits::leakage;
+///
+/// assert_eq!(leakage("mvsnet-train", "mvsnet-test")?.leaked, [110, 114, 118]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn leakage(train: &str, test: &str) -> Result<Leakage> {
     let mut lists = vec![scan_list(train)?, scan_list(test)?];
     let mut unassigned = None;

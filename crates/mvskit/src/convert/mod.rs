@@ -112,6 +112,20 @@ struct Job<'a> {
 
 /// Writes the scene at or below `path` into `output`, which must be new or empty. The world frame and the view ids
 /// stay as they are. On failure nothing is left behind.
+///
+/// ```
+/// use mvskit::{ConvertOptions, Target, convert};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # let size = mvskit::geometry::Size::new(64, 36);
+/// # let street = mvskit::simulate::StreetOptions { frames: 2, size, ..Default::default() };
+/// # mvskit::simulate::street("GTAV_540".as_ref(), &street, &mvskit::Silent)?;
+/// let options = ConvertOptions { scale: Some(0.5), ..Default::default() };
+/// let report = convert("GTAV_540/0000".as_ref(), Target::Nerfstudio, "street".as_ref(), &options, &mvskit::Silent)?;
+/// assert!(report.output.join("transforms.json").is_file());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn convert(
     path: &Path,
     to: Target,

@@ -53,6 +53,15 @@ pub struct FuseReport {
 }
 
 /// Fuses the depth maps below `depths`, which belong to the scene at `scene`, and writes the PLY file `output`.
+///
+/// ```no_run
+/// use mvskit::fuse::{FuseOptions, RuleName, fuse};
+///
+/// let options = FuseOptions { rule: RuleName::Casmvsnet, ..Default::default() };
+/// let report = fuse("scan9".as_ref(), "outputs/scan9".as_ref(), "scan9.ply".as_ref(), &options, &mvskit::Silent)?;
+/// println!("{} points", report.points);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn fuse(
     scene: &Path,
     depths: &Path,

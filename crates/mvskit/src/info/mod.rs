@@ -65,6 +65,20 @@ pub enum Info {
 }
 
 /// Describes a file, a scene or a folder of scenes. A scene's pixels are not read.
+///
+/// ```
+/// use mvskit::info::{Info, info};
+/// use mvskit::io::layout::OpenOptions;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # let size = mvskit::geometry::Size::new(64, 36);
+/// # let street = mvskit::simulate::StreetOptions { frames: 2, size, ..Default::default() };
+/// # mvskit::simulate::street("GTAV_540".as_ref(), &street, &mvskit::Silent)?;
+/// let found = info("GTAV_540/0000".as_ref(), &OpenOptions::default(), &mvskit::Silent)?;
+/// assert!(matches!(found, Info::Scene(scene) if scene.depths == scene.images));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn info(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Result<Info> {
     if path.is_file()
         && let Some(info) = file::describe(path, progress)?

@@ -117,6 +117,15 @@ pub struct ReconstructSeconds {
 }
 
 /// Reconstructs the scene at `scene` into the folder `output`, and resumes if an earlier run was interrupted.
+///
+/// ```no_run
+/// use mvskit::reconstruct::{Preset, ReconstructOptions, reconstruct};
+///
+/// let options = ReconstructOptions { preset: Preset::Fast, scale: 0.5, ..Default::default() };
+/// let report = reconstruct("scan9".as_ref(), "out".as_ref(), &options, &mvskit::Silent)?;
+/// println!("{} points in {}", report.points, report.cloud.display());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn reconstruct(
     scene: &Path,
     output: &Path,

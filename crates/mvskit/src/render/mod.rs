@@ -101,6 +101,15 @@ pub struct RenderedView {
 }
 
 /// Renders the mesh or cloud in `surface` through the cameras of `scene`, into the folder `output`.
+///
+/// ```no_run
+/// use mvskit::render::{RenderOptions, render};
+///
+/// let options = RenderOptions { normals: false, ..Default::default() };
+/// let report = render("mesh.ply".as_ref(), "scan9".as_ref(), "maps".as_ref(), &options, &mvskit::Silent)?;
+/// report.views.iter().for_each(|view| println!("{}", view.depth.display()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn render(
     surface: &Path,
     scene: &Path,

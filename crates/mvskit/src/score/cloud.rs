@@ -50,6 +50,17 @@ pub struct CloudResult {
 }
 
 /// Chamfer distance, precision, recall and F-score of one cloud or mesh against another.
+///
+/// ```
+/// use mvskit::geometry::{PointCloud, Surface};
+/// use mvskit::score::{ScoreCloudOptions, score_cloud};
+///
+/// // Either side may be a `&Path` instead.
+/// let corners = |z: f32| Surface::from(PointCloud::new(vec![[0.0, 0.0, z], [9.0, 0.0, z], [0.0, 9.0, z]]));
+/// let result = score_cloud(corners(0.5), corners(0.0), &ScoreCloudOptions::default(), &mvskit::Silent)?;
+/// assert_eq!(result.score.chamfer, 0.5);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn score_cloud<'a>(
     surface: impl Into<Source<'a>>,
     reference: impl Into<Source<'a>>,

@@ -48,6 +48,12 @@ impl<'a> From<&'a Path> for Source<'a> {
     }
 }
 
+impl From<Surface> for Source<'_> {
+    fn from(surface: Surface) -> Self {
+        Self::Memory(SurfaceInput::Owned(surface))
+    }
+}
+
 impl<'a> Source<'a> {
     pub(super) fn path(&self) -> Option<&'a Path> {
         if let Self::File(path) = self { Some(path) } else { None }

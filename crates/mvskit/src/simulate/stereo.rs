@@ -45,6 +45,15 @@ struct View {
 /// Writes `FullSize/Scene0`, and so on, under `output`.
 ///
 /// An earlier simulation of the same seed there is replaced. No other file is.
+///
+/// ```no_run
+/// use mvskit::io::layout::middlebury::Resolution;
+/// use mvskit::simulate::{StereoOptions, stereo};
+///
+/// let options = StereoOptions { sizes: vec![Resolution::Third], ..Default::default() };
+/// println!("{}", stereo("still-life".as_ref(), &options, &mvskit::Silent)?.scenes[0].display());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn stereo(output: &Path, options: &StereoOptions, progress: &dyn Progress) -> Result<SimulateReport> {
     let start = Instant::now();
     if options.sizes.is_empty() {

@@ -44,6 +44,17 @@ impl Default for StreetOptions {
 /// Writes frames, half-float depths, poses and `num_images.json` under `output`.
 ///
 /// Earlier simulated streets there are replaced. No other file is.
+///
+/// ```
+/// use mvskit::geometry::Size;
+/// use mvskit::simulate::{StreetOptions, street};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// let options = StreetOptions { frames: 2, size: Size::new(64, 36), ..Default::default() };
+/// assert_eq!(street("streets".as_ref(), &options, &mvskit::Silent)?.images, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn street(output: &Path, options: &StreetOptions, progress: &dyn Progress) -> Result<SimulateReport> {
     let start = Instant::now();
     let &StreetOptions { seed, sequences, frames, size, noise } = options;

@@ -105,6 +105,14 @@ struct View {
 /// Writes photographs, cameras, a reference cloud, an observability mask and a ground plane under `output`.
 ///
 /// An earlier simulation of the same scan number there is replaced. No other file is.
+///
+/// ```no_run
+/// use mvskit::simulate::{TabletopOptions, tabletop};
+///
+/// let options = TabletopOptions { seed: 7, depths: true, ..TabletopOptions::small() };
+/// println!("{}", tabletop("table".as_ref(), &options, &mvskit::Silent)?.scenes[0].display());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn tabletop(output: &Path, options: &TabletopOptions, progress: &dyn Progress) -> Result<SimulateReport> {
     let start = Instant::now();
     options.check()?;

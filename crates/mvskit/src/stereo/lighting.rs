@@ -77,6 +77,15 @@ pub struct LightingResult {
 }
 
 /// Matches and scores every combination of illuminations and exposures of the 2006 scenes at or below `path`.
+///
+/// ```no_run
+/// use mvskit::stereo::{LightingOptions, stereo_lighting};
+///
+/// for cell in stereo_lighting("ThirdSize".as_ref(), &LightingOptions::default(), &mvskit::Silent)?.mean {
+///     println!("{:?} against {:?}: {:.2} px", cell.left, cell.right, cell.score.all.mean_error);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn stereo_lighting(path: &Path, options: &LightingOptions, progress: &dyn Progress) -> Result<LightingResult> {
     if let Some(output) = options.output.as_deref().filter(|output| extension(output) == "pfm") {
         return Err(Error::Options(format!(

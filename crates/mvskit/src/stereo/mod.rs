@@ -112,6 +112,17 @@ struct Job {
 /// Matches the Middlebury scenes at or below `path` or, with `right`, the pair whose left image is `path`.
 ///
 /// `output` is a `.pfm` file for one pair, or a folder that gets a map named after each.
+///
+/// ```no_run
+/// use mvskit::stereo::{Rig, StereoOptions, stereo};
+///
+/// let rig = Rig { focal: Some(720.0), baseline: Some(120.0), ..Default::default() };
+/// let options = StereoOptions { rig, ..Default::default() };
+/// let (left, right) = ("left.png".as_ref(), "right.png".as_ref());
+/// let report = stereo(left, Some(right), "pair.pfm".as_ref(), &options, &mvskit::Silent)?;
+/// println!("{:?}", report.pairs[0].files.cloud);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn stereo(
     path: &Path,
     right: Option<&Path>,

@@ -31,6 +31,19 @@ const DEFAULT_MEMORY_GB: f64 = 4.0;
 ///
 /// Every file is looked for before any work. If one of several scans then fails, the others are still
 /// scored: the result lists it under `unscored`, and has no mean.
+///
+/// ```no_run
+/// use mvskit::io::dtu::Split;
+/// use mvskit::score::{ScoreDtuOptions, score_dtu};
+///
+/// let options = ScoreDtuOptions { split: Some(Split::Idr), output: Some("ours.json".into()), ..Default::default() };
+/// let result = score_dtu(&["outputs".into()], "DTU".as_ref(), &options, &mvskit::Silent)?;
+/// match result.mean {
+///     Some(mean) => println!("{:.3} mm", mean.overall),
+///     None => println!("{:?}", result.unscored),
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn score_dtu(
     paths: &[PathBuf],
     dataset: &Path,

@@ -45,6 +45,18 @@ impl DtuScan {
     }
 
     /// Prepares and scores one surface, and saves what `options` ask for. Those that choose scans play no part.
+    ///
+    /// ```no_run
+    /// use mvskit::geometry::PositionSlice;
+    /// use mvskit::score::{DtuScan, ScoreDtuOptions, Source, SurfaceInput};
+    ///
+    /// # let points_mm: Vec<[f32; 3]> = Vec::new();
+    /// let scan = DtuScan::open("DTU".as_ref(), 24, true)?;
+    /// let cloud = Source::Memory(SurfaceInput::Borrowed(PositionSlice::F32(&points_mm), &[]));
+    /// let (_, outcome) = scan.score(cloud, &ScoreDtuOptions::default(), &mvskit::Silent)?;
+    /// println!("{:.3} mm", outcome.score.overall);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn score<'a>(
         &self,
         surface: impl Into<Source<'a>>,

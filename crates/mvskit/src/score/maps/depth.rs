@@ -105,6 +105,20 @@ pub struct AlignedDepthScore {
 pub type DepthResult = MapsResult<DepthProtocol, SceneViews<DepthView, DepthScore>, DepthScore>;
 
 /// The errors of the depth maps at `path` against those of the scenes in `reference`.
+///
+/// ```
+/// use mvskit::score::maps::{ScoreDepthOptions, score_depth};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # let size = mvskit::geometry::Size::new(64, 36);
+/// # let street = mvskit::simulate::StreetOptions { frames: 2, size, ..Default::default() };
+/// # mvskit::simulate::street("GTAV_540".as_ref(), &street, &mvskit::Silent)?;
+/// let options = ScoreDepthOptions::default();
+/// let result = score_depth("GTAV_540/0000/depths".as_ref(), "GTAV_540".as_ref(), &options, &mvskit::Silent)?;
+/// assert_eq!(result.mean.finite.map(|errors| errors.abs_rel), Some(0.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn score_depth(
     path: &Path,
     reference: &Path,

@@ -76,6 +76,17 @@ pub struct DisparityScene {
 pub type DisparityResult = MapsResult<DisparityProtocol, DisparityScene, DisparityScore>;
 
 /// Middlebury's errors of the map at `path`, or of a folder of maps named after the scenes in `reference`.
+///
+/// ```no_run
+/// use mvskit::score::maps::{ScoreDisparityOptions, score_disparity};
+///
+/// let options = ScoreDisparityOptions::default();
+/// let result = score_disparity("maps".as_ref(), "ThirdSize".as_ref(), &options, &mvskit::Silent)?;
+/// for bad in &result.mean.all.bad {
+///     println!("{:.2}% are more than {} px off", 100.0 * bad.share, bad.threshold);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn score_disparity(
     path: &Path,
     reference: &Path,

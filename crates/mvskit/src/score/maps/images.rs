@@ -78,6 +78,16 @@ pub struct ImagesView {
 pub type ImagesResult = MapsResult<ImagesProtocol, SceneViews<ImagesView, ImageScore>, ImageScore>;
 
 /// PSNR and SSIM of the renders at `path` against the photographs of the scenes in `reference`.
+///
+/// ```no_run
+/// use mvskit::score::maps::{ScoreImagesOptions, score_images};
+/// use mvskit::score::protocols::image::ImageProtocol;
+///
+/// let options = ScoreImagesOptions { protocol: ImageProtocol::Pixelnerf, inputs: Some(3), ..Default::default() };
+/// let result = score_images("renders".as_ref(), "rs_dtu_4".as_ref(), &options, &mvskit::Silent)?;
+/// println!("SSIM {:.3}", result.mean.whole.ssim);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn score_images(
     path: &Path,
     reference: &Path,
