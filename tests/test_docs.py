@@ -9,13 +9,10 @@ from pathlib import Path
 
 import mvskit
 import pytest
+from manual import blocks, commands
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def test_the_python_pages_examples_run(tmp_path):
@@ -32,11 +29,10 @@ def test_the_python_pages_examples_run(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_lead_somewhere(page):
-    # These examples need the real data sets, so they are only parsed: --help comes last, after any usage error.
-    for line in "".join(blocks(page, "(?:sh|console|bash)")).replace("\\\n", " ").splitlines():
+    # test_doc_examples.py runs most of them. Here --help comes last, after any usage error.
+    for line in commands(page):
         words = shlex.split(line, comments=True)
-        if words[:1] == ["mvskit"]:
-            end = next((at for at, word in enumerate(words) if word in ("|", ">", "&&")), len(words))
-            assert mvskit._native.main([*words[:end], "--help"]) == 0, line
+        end = next((at for at, word in enumerate(words) if word in ("|", ">", "&&")), len(words))
+        assert mvskit._native.main([*words[:end], "--help"]) == 0, line
     for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
         assert (page.parent / target).exists(), target

@@ -134,6 +134,21 @@ def test_error_images_stand_side_by_side(mvskit, browser, tmp_path):
     assert_quiet(browser, tmp_path / "report.html")
 
 
+@pytest.mark.parametrize("scans", [[1], [1, 4]])
+def test_a_scan_without_completeness_is_shown_with_its_warning(mvskit, browser, tmp_path, scans):
+    path, page = write_result(tmp_path / "a.json", "a", dict.fromkeys(scans, 0.5), points=500), tmp_path / "report.html"
+    result = json.loads(path.read_text())
+    none = {"count": 0, "discarded": 1000, "mean": None, "median": None, "variance": None}
+    result["scans"][0] |= {"completeness": none, "overall": None, "warnings": ["there is no completeness"]}
+    path.write_text(json.dumps(result))
+    mvskit("compare", path, "--html", page)
+    browser.open(page)
+    assert "0.250§" in texts(browser, ".summary td") and "no completeness (scan 1)" in texts(browser, ".warnings")[0]
+    assert "No mean" in texts(browser, ".pane")[1]
+    assert not browser.evaluate("/NaN|undefined|Infinity/.test(document.querySelector('main').innerHTML)")
+    assert_quiet(browser, page)
+
+
 def test_real_results_beside_published_figures(mvskit, browser, data_dir, tmp_path):
     scan9, saved, page = data_dir / "scoring/scan9", tmp_path / "OpenMVS.json", tmp_path / "report.html"
     score = mvskit("score", "dtu", scan9 / "openmvs009_l3.ply", "--dataset", scan9, "-o", saved)
