@@ -4,7 +4,7 @@ Each command of the `mvskit` program is a function here, and its flags are keywo
 """
 
 from . import _native, options
-from ._calibration import capture_board
+from ._calibration import capture_board, capture_calibrate, capture_clean, capture_undistort
 from ._commands import (
     check,
     compare,
@@ -50,11 +50,14 @@ __all__ = [
     "Scorer",
     "View",
     "capture_board",
+    "capture_calibrate",
+    "capture_clean",
     "capture_decode",
     "capture_patterns",
     "capture_reference",
     "capture_scan",
     "capture_sphere",
+    "capture_undistort",
     "check",
     "compare",
     "convert",

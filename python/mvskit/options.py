@@ -259,6 +259,29 @@ class CaptureBoard(Call, total=False):
     square: float
 
 
+class CaptureCalibrate(Call, total=False):
+    """For `capture_calibrate`."""
+
+    tangential: bool
+    k3: bool
+    in_order: bool
+    overlays: bool
+
+
+class CaptureClean(Call, total=False):
+    """For `capture_clean`."""
+
+    scan: int
+    in_order: bool
+
+
+class CaptureUndistort(CaptureClean, total=False):
+    """For `capture_undistort`."""
+
+    camera: str
+    dark: Path
+
+
 class Demo(Call, total=False):
     """For `demo`."""
 

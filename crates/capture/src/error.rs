@@ -118,6 +118,55 @@ pub enum Error {
     /// The squares have no usable size.
     #[error("a square cannot be {0} mm wide. Give the side of one printed square, in millimetres")]
     BoardSquare(f64),
+    /// A camera saw the board too seldom.
+    #[error(
+        "the board is in {found} of its photographs, and 3 are the least. Take 10 or more, tilted in different ways"
+    )]
+    TooFewBoards {
+        /// The camera.
+        side: crate::Side,
+        /// The photographs with a board.
+        found: usize,
+    },
+    /// The board faces the same way in all photographs, which leaves the focal length open.
+    #[error(
+        "the board's tilt changes by only {degrees:.1} degrees between its photographs, which leaves the focal length \
+         unknown. Add some with the board tilted by 20 to 45 degrees, in different directions"
+    )]
+    ParallelBoards {
+        /// The camera.
+        side: crate::Side,
+        /// The angle between the two boards that are least parallel.
+        degrees: f64,
+    },
+    /// The photographs fit many cameras equally well.
+    #[error(
+        "its photographs do not determine the camera. Take more, with the board filling more of the frame and tilted \
+         about both axes, and keep zoom and focus fixed"
+    )]
+    Undetermined(crate::Side),
+    /// Nothing ties the two cameras together.
+    #[error("too few pairs of photographs show the board to both cameras. Hold it where both see all of it")]
+    NoPairs,
+    /// Some pairs of photographs put the cameras elsewhere than the rest do.
+    #[error("{} of {of} pairs of photographs do not fit one rigid pair of cameras. Leave them out", moments.len())]
+    NotRigid {
+        /// The indices of those pairs.
+        moments: Vec<usize>,
+        /// The pairs in which both cameras saw the board.
+        of: usize,
+    },
+    /// The dark frames show something.
+    #[error("its images are not dark. Take them with the lens capped, at the photographs' exposure and gain")]
+    NotDark,
+    /// An image cannot be from the sensor of the dark frames.
+    #[error("it is {given}, but the dark frames are {dark}. Take and save them all in the same way")]
+    UnlikeDark {
+        /// The image.
+        given: crate::Format,
+        /// The first dark frame.
+        dark: crate::Format,
+    },
     /// The caller stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),

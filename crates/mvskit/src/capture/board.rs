@@ -7,10 +7,10 @@ use mvskit_capture::Board;
 use mvskit_geometry::{Progress, Size};
 use serde::{Deserialize, Serialize};
 
-use crate::files::check_outputs;
+use crate::files::{check_outputs, extension};
 use crate::{Error, Result};
 
-/// The board to draw.
+/// A checkerboard.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BoardOptions {
@@ -24,6 +24,12 @@ impl Default for BoardOptions {
     /// Fits on A4 and on Letter.
     fn default() -> Self {
         Self { corners: Size::new(9, 6), square_mm: 24.0 }
+    }
+}
+
+impl BoardOptions {
+    pub(super) fn board(&self) -> Result<Board> {
+        Board::new(self.corners, self.square_mm).map_err(|cause| Error::Options(cause.to_string()))
     }
 }
 
@@ -43,9 +49,9 @@ pub struct BoardReport {
 /// Writes a checkerboard as an SVG file of true size.
 pub fn board(output: &Path, options: &BoardOptions, progress: &dyn Progress) -> Result<BoardReport> {
     let BoardOptions { corners, square_mm } = *options;
-    let board = Board::new(corners, square_mm).map_err(|cause| Error::Options(cause.to_string()))?;
+    let board = options.board()?;
     check_outputs([output], [])?;
-    if !output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+    if extension(output) != "svg" {
         return Err(Error::Options(format!("the board is SVG, which {} is not. End it in .svg", output.display())));
     }
     if board.is_symmetric() {

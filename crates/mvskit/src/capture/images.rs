@@ -13,7 +13,7 @@ use crate::Result;
 /// At least one image, and all of one size.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ImageFolder {
-    /// The folder.
+    /// The folder, pattern or file that was given.
     pub path: PathBuf,
     /// In natural order: `a9` comes before `a10`.
     pub files: Vec<PathBuf>,
@@ -22,9 +22,22 @@ pub struct ImageFolder {
 }
 
 impl ImageFolder {
-    /// Lists the folder's PNG, JPEG and PNM files, and reads their headers.
+    /// Lists the folder's PNG, JPEG and PNM files, and reads their headers. The path may end in a pattern for their
+    /// names, such as `left*.jpg`.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::of_files(path, image_files(path)?)
+        if path.is_file() {
+            return Self::of_files(path, vec![path.into()]);
+        }
+        let name = file_name(path);
+        let is_pattern = !path.exists() && name.contains(['*', '?', '[']);
+        let Some(pattern) = glob::Pattern::new(&name).ok().filter(|_| is_pattern) else {
+            return Self::of_files(path, image_files(path)?);
+        };
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut files = image_files(folder)?;
+        let any_case = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
+        files.retain(|file| pattern.matches_with(&file_name(file), any_case));
+        Self::of_files(path, files)
     }
 
     /// Some of the images in the folder `path`.

@@ -1,9 +1,12 @@
 //! Making a benchmark from a real rig's photographs.
 
 mod board;
+mod calibrate;
+mod clean;
 mod clouds;
 mod decode;
 mod images;
+mod numbering;
 pub(crate) mod patterns;
 mod reference;
 mod rig_file;
@@ -17,6 +20,8 @@ pub use mvskit_capture::scan::MatchOptions;
 pub use mvskit_capture::{Board, Optics, Position, Rig, Side};
 
 pub use self::board::{BoardOptions, BoardReport, board};
+pub use self::calibrate::{CalibrateOptions, CalibrateReport, CameraReport, PairReport, PhotoReport, calibrate};
+pub use self::clean::{CleanOptions, CleanReport, DarkFrames, SensorReport, UndistortOptions, clean, undistort};
 pub use self::decode::{DecodeReport, DecodeSeconds, decode};
 pub use self::images::ImageFolder;
 pub use self::patterns::{PatternsReport, patterns};
