@@ -47,6 +47,16 @@ pub struct BoardReport {
 }
 
 /// Writes a checkerboard as an SVG file of true size.
+///
+/// ```
+/// use mvskit::capture::{BoardOptions, board};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// let report = board("board.svg".as_ref(), &BoardOptions::default(), &mvskit::Silent)?;
+/// println!("Print it at {:?} mm", report.sheet_mm);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn board(output: &Path, options: &BoardOptions, progress: &dyn Progress) -> Result<BoardReport> {
     let BoardOptions { corners, square_mm } = *options;
     let board = options.board()?;

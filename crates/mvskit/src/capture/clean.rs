@@ -104,6 +104,14 @@ impl DarkFrames {
     }
 
     /// [`Dark::clean`], on the photograph that was read from `file`.
+    ///
+    /// ```no_run
+    /// use mvskit::capture::{CleanOptions, clean};
+    ///
+    /// let (photos, dark) = ("rig/photos".as_ref(), "rig/dark/right".as_ref());
+    /// println!("{} images", clean(photos, dark, "mine".as_ref(), &CleanOptions::default(), &mvskit::Silent)?.images);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn clean(&self, photo: &mut Photo, file: &Path) -> Result<usize> {
         with_image!(photo, image => self.dark.clean(image)).map_err(Error::on(file))
     }
@@ -123,6 +131,15 @@ pub fn clean(
 }
 
 /// Removes the distortion of a lens in the file `rig`. The new images have the same size and K.
+///
+/// ```no_run
+/// use mvskit::capture::{UndistortOptions, undistort};
+///
+/// let options = UndistortOptions { dark: Some("rig/dark/right".into()), ..Default::default() };
+/// let (photos, rig) = ("rig/photos".as_ref(), "mine/rig.json".as_ref());
+/// println!("{}", undistort(photos, rig, "mine".as_ref(), &options, &mvskit::Silent)?.folder.display());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn undistort(
     images: &Path,
     rig: &Path,

@@ -43,6 +43,16 @@ pub struct DecodeSeconds {
 }
 
 /// Decodes one camera's photographs of the patterns, and writes `column.pfm` and `row.pfm` in the folder `output`.
+///
+/// ```no_run
+/// use mvskit::capture::{DecodeOptions, decode};
+/// use mvskit::geometry::Size;
+///
+/// let (photos, projector) = ("rig/scans/002/left".as_ref(), Size::new(640, 480));
+/// let report = decode(photos, projector, "decoded".as_ref(), &DecodeOptions::default(), &mvskit::Silent)?;
+/// println!("{}", report.columns.display());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn decode(
     folder: &Path,
     projector: Size,

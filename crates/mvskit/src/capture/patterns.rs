@@ -25,6 +25,15 @@ pub struct PatternsReport {
 }
 
 /// Writes the images that a projector of `size` must show, as `00.png` and so on.
+///
+/// ```no_run
+/// use mvskit::capture::patterns;
+/// use mvskit::geometry::Size;
+///
+/// let report = patterns("patterns".as_ref(), Size::new(1920, 1080), &mvskit::Silent)?;
+/// println!("Project these in order: {:?}", report.files);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn patterns(output: &Path, size: Size, progress: &dyn Progress) -> Result<PatternsReport> {
     let patterns = patterns_for(size)?;
     let files: Vec<_> = (0..patterns.count()).map(|index| output.join(format!("{index:02}.png"))).collect();

@@ -85,7 +85,7 @@ impl ReferenceOptions {
     }
 }
 
-/// What [`reference`] made.
+/// What [`reference()`] made.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ReferenceReport {
     /// What `score dtu` takes as `--dataset`.
@@ -122,6 +122,14 @@ pub struct MergedCloud {
 }
 
 /// Merges scanned clouds, or folders of them, into DTU's reference cloud, observability mask and ground plane.
+///
+/// ```no_run
+/// use mvskit::capture::{ReferenceOptions, reference};
+///
+/// let options = ReferenceOptions { scan: 2, ..Default::default() };
+/// println!("{} points", reference(&["clouds".into()], "mine".as_ref(), &options, &mvskit::Silent)?.points);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn reference(
     clouds: &[PathBuf],
     dataset: &Path,

@@ -36,7 +36,7 @@ pub struct ScanOptions {
     pub matching: MatchOptions,
 }
 
-/// What [`scan`] made.
+/// What [`scan()`] made.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ScanReport {
     /// In order of position.
@@ -84,6 +84,16 @@ struct Job {
 ///
 /// `scans` holds those two folders, or a numbered folder with them for each position. The clouds are `output/001.ply`
 /// and so on; a single one may also be named in full.
+///
+/// ```no_run
+/// use mvskit::capture::{ScanOptions, scan};
+/// use mvskit::geometry::Size;
+///
+/// let (scans, rig, projector) = ("rig/scans".as_ref(), "mine/rig.json".as_ref(), Size::new(640, 480));
+/// let report = scan(scans, rig, projector, "clouds".as_ref(), &ScanOptions::default(), &mvskit::Silent)?;
+/// report.scans.iter().for_each(|position| println!("{}", position.cloud.display()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn scan(
     scans: &Path,
     rig: &Path,

@@ -59,6 +59,14 @@ pub struct ScannedSphere {
 }
 
 /// Fits a sphere to each scan of one ball. Folders stand for their PLY files.
+///
+/// ```no_run
+/// use mvskit::capture::{SphereOptions, sphere};
+///
+/// let report = sphere(&["clouds".into()], &SphereOptions::default(), &mvskit::Silent)?;
+/// println!("radius {:.3} mm, deviation {:.3} mm", report.radius_mm, report.deviation_mm);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn sphere(clouds: &[PathBuf], options: &SphereOptions, progress: &dyn Progress) -> Result<SphereReport> {
     let band_mm = options.band_mm;
     check_range("band", band_mm, 1e-4..=SHELL_MM)?;

@@ -115,6 +115,14 @@ struct Series<'a> {
 /// Writes `board/`, `dark/`, `photos/`, `scans/`, `truth.json` and `truth.ply` under `output`.
 ///
 /// An earlier simulation of a rig there is replaced. No other file is.
+///
+/// ```no_run
+/// use mvskit::simulate::{RigOptions, rig};
+///
+/// let report = rig("rig".as_ref(), &RigOptions::default(), &mvskit::Silent)?;
+/// println!("Scanned from the positions {:?}", report.scans);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn rig(output: &Path, options: &RigOptions, progress: &dyn Progress) -> Result<RigReport> {
     let start = Instant::now();
     let &RigOptions { subject, seed, views, size, .. } = options;

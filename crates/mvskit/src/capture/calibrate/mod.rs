@@ -43,6 +43,15 @@ struct Series {
 
 /// Calibrates a camera or a rigid pair from folders of photographs, and writes `rig.json` and DTU's
 /// `Calibration/cal18` in `output`.
+///
+/// ```no_run
+/// use mvskit::capture::{CalibrateOptions, calibrate};
+///
+/// let (left, right) = ("rig/board/left".as_ref(), "rig/board/right".as_ref());
+/// let report = calibrate(left, Some(right), "mine".as_ref(), &CalibrateOptions::default(), &mvskit::Silent)?;
+/// println!("{:.2} px", report.reprojection_px);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn calibrate(
     left: &Path,
     right: Option<&Path>,
