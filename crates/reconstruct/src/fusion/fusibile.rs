@@ -81,7 +81,7 @@ pub(super) fn fuse(fusion: &Fusion, rule: &Fusibile, progress: &dyn Progress) ->
     for (index, view) in views.iter().enumerate() {
         let collect = || {
             tally.add(&view.tally);
-            append(&mut cloud, &mut tally, &view.camera, &bands);
+            append(&mut cloud, &mut tally, &view.camera, bands);
         };
         let next = || if index + 1 < views.len() { fuse_view(rule, &views, index + 1) } else { Vec::new() };
         bands = rayon::join(collect, next).1;

@@ -30,8 +30,10 @@ const MAP_BYTES_PER_PIXEL: usize = 8;
 /// The length of the lists in DTU's `pair.txt`.
 const MVSNET_SOURCES: usize = 10;
 const BAND_HEIGHT: usize = 8;
-/// Views that are fused at once, so that decoding their images is shared out too.
-const MAX_BATCH: usize = 4;
+/// Views that are fused at once, so that reading their files is shared out too. Many threads take more, up to so many
+/// pixels.
+const MIN_BATCH: usize = 4;
+const BATCH_PIXELS: usize = 16_000_000;
 
 /// Loads each view's maps when asked. Nothing is cached.
 pub trait MapSource: Sync {
@@ -80,9 +82,10 @@ fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) ->
     let all: Vec<usize> = (0..views.len()).collect();
     let (mut cloud, mut tally) = (empty_cloud(views), Tally::default());
     cloud.normals.take_if(|_| !matches!(kernel, Kernel::Consensus(_)));
-    for batch in all.chunks(MAX_BATCH) {
+    let mut harvest = |batch: &[usize]| {
         let references = cache.get(batch, load)?;
-        let sources: Vec<_> = batch.iter().zip(&references).map(|(&index, view)| fusion.sources(index, view)).collect();
+        let sources: Vec<_> =
+            batch.par_iter().zip(&references).map(|(&index, view)| fusion.sources(index, view)).collect();
         let mut in_use: Vec<usize> = sources.iter().flatten().chain(batch).copied().collect();
         in_use.sort_unstable();
         in_use.dedup();
@@ -91,14 +94,19 @@ fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) ->
         let harvests: Vec<Result<_>> = (batch.par_iter().zip(&sources))
             .map(|(&index, sources)| {
                 let pairs = sources.iter().map(|&source| Pair::new(&view(index).camera, source, view(source)));
-                Ok(kernel.run(&fusion.reference(index, view(index), pairs.collect())?))
+                Ok((view(index).camera, kernel.run(&fusion.reference(index, view(index), pairs.collect())?)))
             })
             .collect();
-        for (reference, bands) in references.iter().zip(harvests) {
-            append(&mut cloud, &mut tally, &reference.camera, &bands?);
-            progress.check()?;
-            progress.advance(1);
-        }
+        harvests.into_iter().collect::<Result<Vec<_>>>()
+    };
+    // The cloud grows in order, which few threads can share, so it does so while the next batch is fused.
+    let batch_length = (rayon::current_num_threads() / 2).min(BATCH_PIXELS / largest.max(1)).max(MIN_BATCH);
+    let mut ready = Vec::new();
+    for batch in all.chunks(batch_length).chain([&[][..]]) {
+        let grow = || ready.into_iter().for_each(|(camera, bands)| append(&mut cloud, &mut tally, &camera, bands));
+        ready = rayon::join(grow, || harvest(batch)).1?;
+        progress.check()?;
+        progress.advance(batch.len() as u64);
     }
     Ok((cloud, tally))
 }
@@ -139,10 +147,11 @@ struct Fusion<'a> {
 impl Fusion<'_> {
     /// The camera of a view's maps, its depths and its confidence.
     fn read(&self, view: &View) -> Result<(Camera, Image<f32>, Option<Image<f32>>)> {
-        let depth = self.maps.depth(view)?;
+        let (depth, confidence) = rayon::join(|| self.maps.depth(view), || self.maps.confidence(view));
+        let depth = depth?;
         let size = depth.size();
         crate::patchmatch::check_size(view, size)?;
-        Ok((self.grid.camera(&view.camera, size), depth, same_size(view, size, self.maps.confidence(view)?)?))
+        Ok((self.grid.camera(&view.camera, size), depth, same_size(view, size, confidence?)?))
     }
 
     fn load(&self, index: usize) -> Result<MapView> {
@@ -184,7 +193,9 @@ impl Fusion<'_> {
     fn reference<'v>(&self, index: usize, map: &'v MapView, sources: Vec<Pair<'v>>) -> Result<Reference<'v>> {
         let (view, size) = (&self.scene.views()[index], map.camera.intrinsics.size);
         let needs_normals = matches!(self.rule, Rule::Consensus(_));
-        let own_normals = if needs_normals { same_size(view, size, self.maps.normal_in_cam(view)?)? } else { None };
+        let read_normals = || if needs_normals { self.maps.normal_in_cam(view) } else { Ok(None) };
+        let (own_normals, colours) = rayon::join(read_normals, || self.colours(view, &map.camera));
+        let own_normals = same_size(view, size, own_normals?)?;
         let has_own_normals = own_normals.is_some();
         let normal_in_cam = own_normals.or_else(|| needs_normals.then(|| consensus::normals_in_cam(map)));
         Ok(Reference {
@@ -192,7 +203,7 @@ impl Fusion<'_> {
             view: map,
             sources,
             to_points: Transfer::to_points(&map.camera, &map.camera),
-            colours: self.colours(view, &map.camera)?,
+            colours: colours?,
             normal_in_cam,
             has_own_normals,
         })
@@ -223,20 +234,27 @@ fn empty_cloud(views: &[View]) -> PointCloud {
 }
 
 /// Adds what the bands of the view with `camera` gave.
-fn append(cloud: &mut PointCloud, tally: &mut Tally, camera: &Camera, bands: &[Harvest]) {
+fn append(cloud: &mut PointCloud, tally: &mut Tally, camera: &Camera, bands: Vec<Harvest>) {
     let world_from_cam = camera.cam_from_world.inverse();
     let rotation = world_from_cam.rotation.as_mat3();
-    for band in bands {
-        tally.add(&Tally { kept: band.points.len() as u64, ..band.tally });
-        let in_world = band.points.iter().map(|point| (world_from_cam * point.position_in_cam.as_dvec3()).to_array());
-        with_positions!(&mut cloud.positions, points => points.extend(in_world.map(narrowed)));
-        if let Some(normals) = &mut cloud.normals {
-            normals.extend(band.points.iter().map(|point| Vec3::to_array(&(rotation * point.normal_in_cam))));
+    let add_positions = || {
+        for band in &bands {
+            let in_world = band.points.iter().map(|point| world_from_cam * point.position_in_cam.as_dvec3());
+            with_positions!(&mut cloud.positions, points => points.extend(in_world.map(narrowed)));
         }
-        cloud.colors.get_or_insert_default().extend(band.points.iter().map(|point| point.colour));
-    }
+    };
+    let add_the_rest = || {
+        for band in &bands {
+            tally.add(&Tally { kept: band.points.len() as u64, ..band.tally });
+            if let Some(normals) = &mut cloud.normals {
+                normals.extend(band.points.iter().map(|point| Vec3::to_array(&(rotation * point.normal_in_cam))));
+            }
+            cloud.colors.get_or_insert_default().extend(band.points.iter().map(|point| point.colour));
+        }
+    };
+    rayon::join(add_positions, add_the_rest);
 }
 
-fn narrowed<C: Coordinate>(point: [f64; 3]) -> [C; 3] {
-    point.map(C::from_f64)
+fn narrowed<C: Coordinate>(point: DVec3) -> [C; 3] {
+    point.to_array().map(C::from_f64)
 }
