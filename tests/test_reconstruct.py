@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -34,7 +35,7 @@ def test_each_preset_finds_the_wall(mvskit, tmp_path, preset):
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
 def test_other_instruction_sets_find_the_wall(mvskit, wall, tmp_path, monkeypatch, level):
     monkeypatch.setenv("MVSKIT_SIMD", level)
-    mvskit("reconstruct", wall, "-o", tmp_path / "out")
+    mvskit("reconstruct", wall, "-o", tmp_path / "out", "--device", "cpu")
     assert np.percentile(np.abs(read_points(tmp_path / "out/cloud.ply")[:, 2]), 90) < 0.3
 
 
@@ -103,3 +104,16 @@ def test_new_settings_remove_our_mesh_but_not_the_users(mvskit, wall, tmp_path):
     mesh.write_text("edited by hand")
     mvskit(*command, "--scale", 0.5)
     assert mesh.read_text() == "edited by hand"
+
+
+def test_a_folder_of_version_0_1_0_fuses_and_resumes(mvskit, tmp_path):
+    shutil.copytree(Path(__file__).parent / "stored/reconstruct-0.1.0", tmp_path, dirs_exist_ok=True)
+    scene, maps = tmp_path / "scene", tmp_path / "maps"
+    stored = {path: path.read_bytes() for path in maps.glob("*/*.pfm")}
+    mvskit("fuse", scene, "--depths", maps, "-o", tmp_path / "fused.ply")
+    assert len(read_points(tmp_path / "fused.ply")) == pytest.approx(624, abs=3)
+    assert reused(mvskit("reconstruct", scene, "-o", maps)) == [0, 1]
+    assert len(stored) == 6 and all(path.read_bytes() == content for path, content in stored.items())
+    (maps / "normal/00000001.pfm").unlink()
+    assert reused(mvskit("reconstruct", scene, "-o", maps)) == [0]
+    assert len(read_points(maps / "cloud.ply")) == pytest.approx(624, rel=0.1)

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mvskit_geometry::Progress;
 
@@ -66,7 +66,8 @@ impl Link {
 
     /// Never blocks in the driver, so that it can be cancelled and other threads can submit meanwhile.
     pub fn wait(&self, has_succeeded: &Receiver<bool>, progress: &dyn Progress) -> Result<()> {
-        let start = Instant::now();
+        // The clock would also count the time for which the process was suspended.
+        let mut waited = Duration::ZERO;
         loop {
             progress.check()?;
             // `Device::poll` panics if the device is lost, where the layer under it returns an error.
@@ -78,9 +79,12 @@ impl Link {
             match outcome {
                 Ok(true) => return Ok(()),
                 Ok(false) => return Err(self.failure(&lost("its memory cannot be reached"))),
-                Err(_) if start.elapsed() > PATIENCE => return Err(self.failure("it stopped answering")),
-                Err(_) => std::thread::sleep((start.elapsed() / 8).clamp(PAUSES[0], PAUSES[1])),
+                Err(_) if waited > PATIENCE => return Err(self.failure("it stopped answering")),
+                Err(_) => {}
             }
+            let pause = (waited / 8).clamp(PAUSES[0], PAUSES[1]);
+            std::thread::sleep(pause);
+            waited += pause;
         }
     }
 }
