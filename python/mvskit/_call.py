@@ -100,12 +100,19 @@ def calling(options: Mapping[str, Any], kind: type[Report] = Report) -> Iterator
         raise failure
 
 
+def silence_drivers() -> None:
+    """Mesa's layer for choosing a display's card prints errors where there is no display. We choose for ourselves."""
+    os.environ.setdefault("NODEVICE_SELECT", "1")
+
+
 def run(command: str, positionals: Iterable[Any], options: Mapping[str, Any], **more: Any) -> Report:
     return run_as(Report, command, positionals, {**options, **more})
 
 
 def run_as(kind: type[R], command: str, positionals: Iterable[Any], options: Mapping[str, Any]) -> R:
     words = command_line(command, positionals, options)
+    if command in ("reconstruct", "demo"):
+        silence_drivers()
     with calling(options, kind) as call:
         _native.run(call.work, words)
     return call.report(kind)

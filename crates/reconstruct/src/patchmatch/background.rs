@@ -120,6 +120,6 @@ fn colour(channels: &[Image<u8>; 3], pixel: (usize, usize)) -> Colour {
 }
 
 /// The largest difference in any channel.
-pub(super) fn distance(a: Colour, b: Colour) -> u8 {
+fn distance(a: Colour, b: Colour) -> u8 {
     a[0].abs_diff(b[0]).max(a[1].abs_diff(b[1])).max(a[2].abs_diff(b[2]))
 }

@@ -41,16 +41,14 @@ impl<const CHANNELS: usize> Rows<CHANNELS> {
         Self { size, values: zeroed_vec(Self::value_count(size)) }
     }
 
-    pub fn from_fn(size: Size, pixel: impl Fn(usize, usize) -> [f32; CHANNELS] + Sync) -> Self {
+    /// `fill` is given each row's channels, which hold zeros.
+    pub fn from_rows(size: Size, fill: impl Fn(usize, [&mut [f32]; CHANNELS]) + Sync) -> Self {
         let mut rows = Self::zeroed(size);
         rows.bands_mut(8).for_each(|mut band| {
             for y in band.rows() {
                 let row = band.row_mut(y);
-                for x in 0..size.width {
-                    for (channel, value) in pixel(x, y).into_iter().enumerate() {
-                        row.values[channel * row.stride + MARGIN + x] = value;
-                    }
-                }
+                let mut channels = row.values.chunks_exact_mut(row.stride).map(|all| &mut all[MARGIN..][..size.width]);
+                fill(y, std::array::from_fn(|_| channels.next().unwrap_or_default()));
             }
         });
         rows
@@ -93,12 +91,6 @@ impl<const CHANNELS: usize> Rows<CHANNELS> {
 
     pub fn size(&self) -> Size {
         self.size
-    }
-
-    #[inline(always)]
-    pub fn pixel(&self, x: usize, y: usize) -> [f32; CHANNELS] {
-        let row = self.row(y as isize);
-        std::array::from_fn(|channel| row.values[channel * row.stride + MARGIN + x])
     }
 
     #[inline(always)]

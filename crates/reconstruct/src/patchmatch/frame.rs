@@ -3,13 +3,12 @@
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
-use glam::{Vec2, Vec3};
+use glam::Vec3;
 use mvskit_geometry::memory::zeroed_vec;
 use mvskit_geometry::{Camera, Image, Size};
 use mvskit_scene::neighbours::{Source, pixel_transfer};
 use mvskit_scene::{DepthRange, View};
 
-use super::background::distance;
 use super::field::{COST, DISPARITY, Field, SLOPE_X, SLOPE_Y, VARIANCE};
 use super::problem::{Problem, SourceView};
 use super::pyramid::{Picture, camera_at};
@@ -131,25 +130,4 @@ fn baseline(one: &Camera, other: &Camera) -> f64 {
 
 pub(super) fn disparities(field: &Field) -> Vec<f32> {
     (0..field.size().height).map(|y| field.channel(y, DISPARITY)).collect::<Vec<_>>().concat()
-}
-
-/// The field of `fine`, in which each pixel continues the plane of the most alike of its four nearest in `coarse`.
-pub(super) fn doubled(field: &Field, coarse: &Picture, fine: &Picture) -> Field {
-    let size = field.size();
-    let nearest_two = |fine: usize, length: usize| {
-        [fine / 2, (fine / 2 + 2 * (fine % 2)).saturating_sub(1)].map(|coarse| coarse.min(length - 1))
-    };
-    Field::from_fn(fine.size(), |x, y| {
-        if !fine.foreground[(x, y)] {
-            return [0.0; _];
-        }
-        let ([x0, x1], [y0, y1], colour) = (nearest_two(x, size.width), nearest_two(y, size.height), fine.colour(x, y));
-        let unlikeness = |&(x, y): &(usize, usize)| {
-            if coarse.foreground[(x, y)] { distance(colour, coarse.colour(x, y)) / 8 } else { u8::MAX }
-        };
-        let parent = [(x0, y0), (x1, y0), (x0, y1), (x1, y1)].into_iter().min_by_key(unlikeness).unwrap_or((x0, y0));
-        let [disparity, slope_x, slope_y, cost, variance, views] = field.pixel(parent.0, parent.1);
-        let offset = Vec2::new(x as f32 - 2.0 * parent.0 as f32, y as f32 - 2.0 * parent.1 as f32) - 0.5;
-        [2.0 * disparity + slope_x * offset.x + slope_y * offset.y, slope_x, slope_y, cost, 4.0 * variance, views]
-    })
 }

@@ -8,6 +8,7 @@ use mvskit_scene::Scene;
 use mvskit_scene::neighbours::{Neighbourhood, Source};
 use rayon::prelude::*;
 
+use super::doubling::doubled;
 use super::drafts::Drafts;
 use super::field::Field;
 use super::frame::{self, Frame};
@@ -203,7 +204,7 @@ impl<'a> Matcher<'a> {
         let steps = self.settings.steps(stage, level, earlier.is_none());
         let mut field = match earlier {
             Some((earlier, field)) if earlier.level == level => field,
-            Some((earlier, field)) => frame::doubled(&field, &pyramid[earlier.level], picture),
+            Some((earlier, field)) => doubled(&field, &pyramid[earlier.level], picture),
             None => Field::zeroed(picture.size()),
         };
 

@@ -6,6 +6,7 @@
 
 mod background;
 mod cpu;
+mod doubling;
 mod drafts;
 mod field;
 mod frame;

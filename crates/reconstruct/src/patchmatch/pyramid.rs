@@ -1,5 +1,7 @@
 //! A photograph at each scale.
 
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
 use mvskit_geometry::{Camera, Image, Intrinsics, Rgb, Size};
 
 use super::background;
@@ -21,11 +23,6 @@ impl Picture {
     pub fn size(&self) -> Size {
         self.foreground.size()
     }
-
-    #[inline]
-    pub fn colour(&self, x: usize, y: usize) -> [u8; 3] {
-        self.channels.each_ref().map(|channel| channel[(x, y)])
-    }
 }
 
 /// How often an image of `size` is halved.
@@ -44,13 +41,7 @@ pub(super) fn camera_at(camera: &Camera, level: usize) -> Camera {
 
 /// Every scale, full size first.
 pub(super) fn build(image: &Image<Rgb>) -> Vec<Picture> {
-    let mix = |weights: [i32; 3], offset: i32| {
-        image.map(|pixel| {
-            let sum: i32 = pixel.iter().zip(weights).map(|(&value, weight)| i32::from(value) * weight).sum();
-            (((sum + 128) >> 8) + offset).clamp(0, 255) as u8
-        })
-    };
-    let mut scales = vec![[mix([77, 128, 51], 0), mix([128, -128, 0], 128), mix([0, -128, 128], 128)]];
+    let mut scales = vec![dispatch!(mvskit_geometry::simd::level(), simd => split(simd, image))];
     for level in 0..coarsest_level(image.size()) {
         scales.push(scales[level].each_ref().map(|channel| halve_with(channel, |block| (block + 2) / 4)));
     }
@@ -62,12 +53,26 @@ pub(super) fn build(image: &Image<Rgb>) -> Vec<Picture> {
     scales.into_iter().map(picture).collect()
 }
 
+/// The channels of a [`Picture`]. The compiler can only vectorise this with byte shuffles, which the baseline lacks.
+#[simd]
+fn split<S: Simd>(_simd: S, image: &Image<Rgb>) -> [Image<u8>; 3] {
+    let [mut grey, mut red, mut blue] = [(); 3].map(|()| Image::filled(image.size(), 0u8));
+    let outputs = grey.pixels_mut().iter_mut().zip(red.pixels_mut()).zip(blue.pixels_mut());
+    for (((grey, red), blue), &[r, g, b]) in outputs.zip(image.pixels()) {
+        let (r, g, b) = (u16::from(r), u16::from(g), u16::from(b));
+        *grey = ((77 * r + 128 * g + 51 * b + 128) >> 8) as u8;
+        *red = ((257 + r - g) / 2).min(255) as u8;
+        *blue = ((257 + b - g) / 2).min(255) as u8;
+    }
+    [grey, red, blue]
+}
+
 /// Half the size, from the sum of each 2x2 block.
 fn halve_with<P: Copy + Into<u16>>(image: &Image<P>, from_sum: impl Fn(u16) -> u16) -> Image<u8> {
     let size = Size::new(image.width() / 2, image.height() / 2);
     let mut pixels = Vec::with_capacity(size.area());
     for y in 0..size.height {
-        let blocks = image.row(2 * y).chunks_exact(2).zip(image.row(2 * y + 1).chunks_exact(2));
+        let blocks = image.row(2 * y).as_chunks::<2>().0.iter().zip(image.row(2 * y + 1).as_chunks::<2>().0);
         pixels.extend(blocks.map(|(a, b)| from_sum(a[0].into() + a[1].into() + b[0].into() + b[1].into()) as u8));
     }
     Image::from_pixels(size, pixels).expect("each row is half as long")

@@ -101,9 +101,11 @@ impl<'a> Context<'a> {
         let images: Vec<_> =
             reference.channels.iter().chain(problem.sources.iter().map(|source| source.grey)).collect();
         let atlas = Atlas::new(level, &images);
-        let guide = Rows::from_fn(reference.size(), |x, y| {
-            let [grey, red, blue] = reference.colour(x, y).map(f32::from);
-            [grey, red, blue, reference.foreground[(x, y)].into()]
+        let guide = Rows::from_rows(reference.size(), |y, [colours @ .., foreground]: [_; 4]| {
+            for (row, channel) in colours.into_iter().zip(&reference.channels) {
+                row.iter_mut().zip(channel.row(y)).for_each(|(value, &level)| *value = level.into());
+            }
+            foreground.iter_mut().zip(reference.foreground.row(y)).for_each(|(value, &is_set)| *value = is_set.into());
         });
         let (mut table, mut earlier_disparities) = (SourceTable::default(), Vec::new());
         let bits = |integer: usize| f32::from_bits(integer as u32);

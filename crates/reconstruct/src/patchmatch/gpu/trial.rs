@@ -82,9 +82,8 @@ pub(super) fn verify(gpu: &Gpu, progress: &dyn Progress) -> Result<()> {
     let expected = cpu::solve(&problem, field.clone(), &[Step::Measure], progress)?;
     gpu.solve(&problem, &mut field, &[Step::Measure], progress)?;
     let is_right = |x: usize, y: usize| {
-        let (found, truth) = (field.pixel(x, y), true_disparity(Vec2::new(x as f32, y as f32)));
-        (found[DISPARITY] - truth).abs() < MAX_DISPARITY_ERROR_PX
-            && (found[COST] - expected.pixel(x, y)[COST]).abs() < MAX_COST_DIFFERENCE
+        (field.channel(y, DISPARITY)[x] - true_disparity(Vec2::new(x as f32, y as f32))).abs() < MAX_DISPARITY_ERROR_PX
+            && (field.channel(y, COST)[x] - expected.channel(y, COST)[x]).abs() < MAX_COST_DIFFERENCE
     };
     // Nearer to the edge, a window holds repeated pixels, which match nothing.
     let inner = Size::new(SIZE.width - 2 * WINDOW_RADIUS_PX, SIZE.height - 2 * WINDOW_RADIUS_PX);

@@ -72,7 +72,7 @@ fn disagreeing_with_earlier_depths_costs_the_same() {
     let search = [Step::Search { downwards: true, exhaustive: false }];
     let on_cpu = cpu::solve(&problem, start.clone(), &search, &Silent).unwrap();
     let on_gpu = solved(&gpu, &problem, &start, &search);
-    assert!(on_gpu.pixel(20, 15)[COST] > 0.04, "{:?}", on_gpu.pixel(20, 15));
+    assert!(on_gpu.channel(15, COST)[20] > 0.04);
     assert!(percentile(&differences(&on_cpu, &on_gpu, COST), 80) < 0.002);
 }
 

@@ -56,10 +56,15 @@ fn percentile(sorted: &[f32], percent: usize) -> f32 {
 
 /// The wall's planes, up to `error_px` off and tilted in proportion.
 fn near_truth(size: mvskit_geometry::Size, error_px: f32) -> Field {
-    Field::from_fn(size, |x, y| {
+    let pixel = |x: usize, y: usize| {
         let noise = |salt: f32| error_px * (x as f32 * 12.9898 + y as f32 * 78.233 + salt).sin();
         let disparity = super::trial::true_disparity(glam::Vec2::new(x as f32, y as f32)) + noise(0.0);
         let slope = super::trial::SLOPE + 0.1 * glam::Vec2::new(noise(1.0), noise(2.0));
         [disparity, slope.x, slope.y, 0.1 + 0.05 * noise(3.0).abs(), 0.2 + 0.05 * noise(4.0), 0.0]
+    };
+    Field::from_rows(size, |y, mut channels| {
+        for x in 0..size.width {
+            channels.iter_mut().zip(pixel(x, y)).for_each(|(channel, value)| channel[x] = value);
+        }
     })
 }
