@@ -19,6 +19,7 @@ pub(super) struct Problem<'a> {
     /// The reference's focal length, which relates a plane's slope to its slant.
     pub focal_px: f32,
     pub seed: u32,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub stage: usize,
 }
 
@@ -42,6 +43,7 @@ impl Problem<'_> {
 /// Reference pixel p = (x, y, 1) with disparity d lands on the homogeneous pixel h = `at_infinity * p + epipole * d`.
 pub(super) struct SourceView<'a> {
     /// The view's place in its scene. With an image's size, and the stage, it lets a kernel keep the images.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub index: usize,
     pub grey: &'a Image<u8>,
     pub at_infinity: Mat3,
