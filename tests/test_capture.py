@@ -167,3 +167,11 @@ def test_an_edited_cloud_takes_its_scanner_from_the_rig(mvskit, mvskit_fails, ta
     report = mvskit(*reference, "--rig", tabletop / "set/rig.json", "--crop", "0,0,-5,100,100,50")
     assert report["clouds"][0]["scanner_mm"] == pytest.approx([float(x) for x in original.comments[0].split()[1:]])
     assert report["plane"] == [0, 0, 1, -5] and points_of(report["files"]["points"]).max() < 100
+
+
+def test_a_scan_that_was_given_another_position_is_named(mvskit, mvskit_fails, tabletop, position, tmp_path):
+    reference = "capture", "reference", "-o", tmp_path, "--replace", "--voxel", 4, tabletop / "clouds/007.ply"
+    assert "warning" not in mvskit_fails(*reference, tabletop / "clouds/003.ply", status=0).stderr
+    rig, wrong = tabletop / "set/rig.json", tmp_path / "wrong.ply"
+    mvskit("capture", "scan", position, "--positions", 4, "--rig", rig, *PROJECTOR, "-o", wrong)
+    assert "wrong.ply typically lies" in mvskit_fails(*reference, wrong, status=0).stderr

@@ -53,14 +53,17 @@ impl Merged {
 
     /// For each scan, the median distance of its points from the scan that was made nearest to it, where they overlap.
     /// That is about half the spacing of the points, unless a pose is wrong. `None` with no overlap.
-    pub fn disagreements_mm(&self, progress: &dyn Progress) -> Result<Vec<Option<f32>>> {
+    ///
+    /// Only points above `plane` count, since a table agrees with itself however it is turned.
+    pub fn disagreements_mm(&self, plane: Option<DVec4>, progress: &dyn Progress) -> Result<Vec<Option<f32>>> {
         let scanners = &self.scanners_mm;
+        let is_above = |point: &DVec3| plane.is_none_or(|plane| plane.dot(point.extend(1.0)) > 0.0);
         let one = |own: usize| {
             let apart = |other: &usize| scanners[*other].distance(scanners[own]);
             let others = (0..scanners.len()).filter(|&other| other != own && !self.scan(other).is_empty());
             let Some(other) = others.min_by(|one, other| apart(one).total_cmp(&apart(other))) else { return Ok(None) };
             let index = PointIndex::cancellable(self.scan(other), progress)?;
-            let sample = self.scan(own).spread_sample(1000).into_iter();
+            let sample = self.scan(own).spread_sample(2000).into_iter().filter(is_above);
             let distances = sample.filter_map(|point| Some(index.nearest(point, OVERLAP_MM)?.distance as f32));
             Ok(upper_median(&mut Vec::from_iter(distances)))
         };
@@ -68,23 +71,28 @@ impl Merged {
         (0..scanners.len()).into_par_iter().map(one).collect()
     }
 
+    fn all(&self) -> Result<PositionSlice<'_>> {
+        if self.points_mm.is_empty() { Err(Error::NoPoints) } else { Ok(PositionSlice::F32(&self.points_mm)) }
+    }
+
+    /// The plane that `ground` stands for.
+    pub fn plane(&self, ground: Ground) -> Result<Option<DVec4>> {
+        Ok(match ground {
+            Ground::None => None,
+            Ground::Given(plane) => Some(plane),
+            Ground::Fitted { height_mm } => Some(ground_plane(self.all()?)? - DVec4::W * height_mm),
+        })
+    }
+
     /// The points thinned to `spacing_mm`, the mask of the rays of all of them, and the plane.
     pub fn reference(
         &self,
         spacing_mm: f64,
         mask: &MaskOptions,
-        ground: Ground,
+        plane: Option<DVec4>,
         progress: &dyn Progress,
     ) -> Result<Reference> {
-        let all = PositionSlice::F32(&self.points_mm);
-        if all.is_empty() {
-            return Err(Error::NoPoints);
-        }
-        let plane = match ground {
-            Ground::None => None,
-            Ground::Given(plane) => Some(plane),
-            Ground::Fitted { height_mm } => Some(ground_plane(all)? - DVec4::W * height_mm),
-        };
+        let all = self.all()?;
         let mask = observability_mask(all, &self.recorded_by, &self.scanners_mm, mask, progress)?;
         let points_mm = all.select(&thin(all, spacing_mm, VisitOrder::new(0), progress)?.kept);
         Ok(Reference { points_mm, mask: Some(mask), plane })

@@ -1,7 +1,7 @@
 use glam::{DVec3, DVec4};
 use mvskit_capture::Error;
 use mvskit_capture::fit::{fit_sphere, ground_plane};
-use mvskit_capture::merge::{Ground, Merged};
+use mvskit_capture::merge::Merged;
 use mvskit_geometry::{Bounds, Positions, Silent};
 use mvskit_spatial::MaskOptions;
 use rand::{RngExt, SeedableRng};
@@ -86,7 +86,7 @@ fn the_mask_has_the_rays_of_points_that_thinning_removes() {
     for scanner in [DVec3::X, DVec3::Z] {
         assert_eq!(merged.add(point.as_slice(), scanner * 500.0, Some(Bounds::around([DVec3::ZERO]).grown(50.0))), 1);
     }
-    let reference = merged.reference(0.2, &MaskOptions::default(), Ground::None, &Silent).unwrap();
+    let reference = merged.reference(0.2, &MaskOptions::default(), None, &Silent).unwrap();
     let mask = reference.mask.unwrap();
     assert_eq!((reference.points_mm.len(), mask.shape), (1, [21; 3]));
     // Two lines that cross.
@@ -100,6 +100,6 @@ fn a_displaced_scan_disagrees_with_its_neighbour() {
         let patch = Cloud::new(x as u64).with(5000, |unit| (unit * 10.0).with_z(z));
         merged.add(patch.positions().as_slice(), DVec3::new(x, 0.0, 500.0), None);
     }
-    let apart = merged.disagreements_mm(&Silent).unwrap();
+    let apart = merged.disagreements_mm(None, &Silent).unwrap();
     assert!(matches!(apart[..], [Some(..0.2), Some(..0.2), Some(4.0..4.05)]), "{apart:?}");
 }

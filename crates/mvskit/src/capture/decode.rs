@@ -132,7 +132,8 @@ fn named(error: CaptureError, folder: &ImageFolder, patterns: &Patterns) -> Erro
         }
         _ => fault.describe(&name),
     };
-    let order = "Give one photograph of each image of `mvskit capture patterns`, named so that they sort in its order";
+    let order =
+        "Give one photograph of each image of `mvskit capture patterns`, in its order by name and with one exposure";
     let (cause, fix) = match error {
         CaptureError::Sequence(fault) => (describe(fault), order.to_owned()),
         CaptureError::FrameCount { count, expected, projector, fault } => {

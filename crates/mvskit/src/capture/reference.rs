@@ -117,7 +117,7 @@ pub struct MergedCloud {
     pub points: usize,
     /// Where it was scanned from.
     pub scanner_mm: DVec3,
-    /// The median distance of its points from the scan made nearest to it, where they overlap.
+    /// The median distance of its points above the plane from the scan made nearest to it, where they overlap.
     pub disagreement_mm: Option<f32>,
 }
 
@@ -155,7 +155,8 @@ pub fn reference(
         parts.push(MergedCloud { cloud, points, scanner_mm, disagreement_mm: None });
         progress.advance(1);
     }
-    for (part, disagreement_mm) in parts.iter_mut().zip(merged.disagreements_mm(progress)?) {
+    let plane = merged.plane(ground)?;
+    for (part, disagreement_mm) in parts.iter_mut().zip(merged.disagreements_mm(plane, progress)?) {
         part.disagreement_mm = disagreement_mm;
         if let Some(apart_mm) = disagreement_mm.filter(|&apart_mm| apart_mm > SUSPECT_DISAGREEMENT_MM) {
             progress.warn(&format!(
@@ -166,10 +167,10 @@ pub fn reference(
         }
     }
     let mask = MaskOptions { voxel_mm: options.voxel_mm, extension_mm: options.ray_extension_mm, bounds_mm: None };
-    let reference = merged.reference(options.spacing_mm, &mask, ground, progress)?;
+    let reference = merged.reference(options.spacing_mm, &mask, plane, progress)?;
     drop(merged);
 
-    let (points, plane) = (reference.points_mm.len(), reference.plane);
+    let points = reference.points_mm.len();
     let above = |plane: DVec4| reference.points_mm.iter().filter(|point| plane.dot(point.extend(1.0)) > 0.0).count();
     let above_plane = plane.map(above);
     if let (Some(0), Some(plane)) = (above_plane, plane) {
