@@ -13,6 +13,9 @@ const SEARCH_HEIGHT: f64 = 6.0;
 const LEAST_STEEPNESS: f32 = 0.18;
 /// The length of edge that is used on each side of a corner, in squares. Outer squares are often cut short.
 const ARM: f32 = 0.42;
+/// Where the squares' shades are read, in squares from the corner.
+const NEAR: f32 = 0.17;
+const FAR: f32 = 0.32;
 const MAX_STEPS_ALONG: f32 = 28.0;
 /// The samples on each side of an edge.
 const STEPS_ACROSS: i32 = 3;
@@ -55,8 +58,6 @@ impl Corner {
     /// How much lighter the squares at (1, 1) and (-1, -1) are than the other two. `None` unless both of the one
     /// kind differ from both of the other, which is not so at the board's rim.
     pub fn contrast(&self, pyramid: &Pyramid) -> Option<f32> {
-        const NEAR: f32 = 0.17;
-        const FAR: f32 = 0.32;
         let level = pyramid.level(self.search_level().saturating_sub(1));
         let centre = level.local(self.at_px);
         let values = |squares: Vec2| {
@@ -74,6 +75,18 @@ impl Corner {
             strongest = if contrast.abs() > strongest.abs() { contrast } else { strongest };
         }
         (strongest != 0.0).then_some(strongest)
+    }
+
+    /// How far the corner's own shade leans to that of the squares at (1, 1), as a share of `contrast` from -0.5 to 0.5,
+    /// and how far the angle of those squares says it should.
+    pub fn lean(&self, pyramid: &Pyramid, contrast: f32) -> Option<DVec2> {
+        let level = pyramid.level(self.search_level().saturating_sub(1));
+        let shade = |i: f32, j: f32| {
+            Some(level.sample(level.local(self.at_px) + self.pair(level, Vec2::new(i, j)).half)?.value)
+        };
+        let around = (shade(FAR, FAR)? + shade(-FAR, -FAR)? + shade(FAR, -FAR)? + shade(-FAR, FAR)?) / 4.0;
+        let angle = self.axes.determinant().abs().atan2(self.axes.x_axis.dot(self.axes.y_axis));
+        Some(DVec2::new(((shade(0.0, 0.0)? - around) / contrast).into(), angle / std::f64::consts::PI - 0.5))
     }
 
     /// The centre of symmetry within a third of a square, roughly.

@@ -124,6 +124,17 @@ impl Grid {
         Size::new(side(0).max(side(1)), side(0).min(side(1)))
     }
 
+    /// Diagonal stripes pass for corners one by one, but each has the shade of two of its squares.
+    /// Overexposure does that too, but with the light ones always, which cancels between neighbours.
+    pub fn is_checkered(&self, pyramid: &Pyramid) -> bool {
+        let lean = |(&place, &Node { at_px, contrast }): (&[i32; 2], &Node)| {
+            Corner { at_px, ..self.predict(place.into())? }.lean(pyramid, contrast)
+        };
+        let leans: Vec<DVec2> = self.nodes.iter().filter_map(lean).collect();
+        let [seen, expected] = (leans.iter().sum::<DVec2>() / leans.len() as f64).abs().to_array();
+        seen < (expected + 0.12).min(0.38)
+    }
+
     /// The mean contrast times the width in the photograph.
     pub fn prominence(&self) -> f64 {
         let (low, high) =

@@ -50,6 +50,8 @@ pub fn find_board(grey: &Image<u16>, board: &Board) -> Result<Sighting, Miss> {
     let levels = thumbnail.map_or(grey, |level| level.image).pixels().iter();
     let range = levels.clone().max().zip(levels.min()).map_or(0, |(high, low)| high - low);
     let least_contrast = (LEAST_CONTRAST * f32::from(range)).max(1.0);
+    // Textures form grids with holes by chance, but only small or faint ones.
+    let least_prominence_of_part = f64::from(least_contrast) * grey.width().max(grey.height()) as f64;
     let is_enough = |seen: usize| seen as f64 >= LEAST_SEEN * board.corners().area() as f64;
 
     let mut miss = Miss { span: None, corners_px: Vec::new() };
@@ -66,11 +68,12 @@ pub fn find_board(grey: &Image<u16>, board: &Board) -> Result<Sighting, Miss> {
             tried.extend(grid.points_px());
             grid.trim();
             let (span, count) = (grid.span(), grid.points_px().len());
-            if span.height < 3 {
+            if span.height < 3 || !grid.is_checkered(&pyramid) {
                 continue;
             }
             let prominence = grid.prominence();
             if is_enough(count)
+                && (count == board.corners().area() || prominence > least_prominence_of_part)
                 && prominence > RIVAL_RATIO * rival_prominence
                 && let Some(corners_px) = grid.measure(&pyramid, board.corners())
                 && is_enough(corners_px.iter().flatten().count())

@@ -60,6 +60,8 @@ fn noise_blur_and_uneven_light_move_the_corners_little() {
         Image::from_fn(image.size(), |x, y| (f64::from(image[(x, y)]) * (-(x as f64) / 130.0).exp()) as u16)
     };
     assert_found(&optics(), ordinary(), 2.0, dimmed, 0.05);
+    let overexposed = |image: Image<u16>| blur_across(blur_across(image)).map(|level| level.saturating_mul(2));
+    assert_found(&optics(), ordinary(), 2.0, overexposed, 0.2);
     // Ten bits in a 16-bit file.
     assert_found(&optics(), ordinary(), 2.0, |image| image.map(|level| level >> 6), 0.04);
 }
@@ -86,6 +88,15 @@ fn hidden_corners_are_left_out_but_a_hidden_row_is_a_miss() {
 fn a_part_of_a_larger_board_is_not_taken_for_the_board() {
     let image = photograph(&board(10, 7), &optics(), ordinary(), 2.0);
     assert_eq!(find_board(&image, &board(9, 6)).unwrap_err().span, Some(Size::new(10, 7)));
+}
+
+#[test]
+fn woven_stripes_are_no_grid() {
+    let weave = Image::from_fn(Size::new(200, 150), |x, y| {
+        let (x, y) = (x as f32 * 0.4, y as f32 * 0.4);
+        (30_000.0 + 20_000.0 * (x + y).cos() - 4_000.0 * (x - y).cos()) as u16
+    });
+    assert_eq!(find_board(&weave, &board(4, 3)).unwrap_err().span, None);
 }
 
 #[test]
