@@ -182,7 +182,7 @@ def main() -> None:
             centres = [np.linalg.inv(truth[side]["cam_from_world"][0])[:3, 3] for side in ("left", "right")]
             k, baseline = (
                 np.array(truth["left"]["k"])[[0, 0, 1], [0, 2, 2]].tolist(),
-                np.linalg.norm(centres[0] - centres[1]),
+                float(np.linalg.norm(centres[0] - centres[1])),
             )
             table.append(row("truth", "", "", "", k, truth["left"]["distortion"][0], baseline))
         measure.print_table(["calibrate", "s", "boards", "error px", "fx", "cx", "cy", "k1", "baseline mm"], table)
