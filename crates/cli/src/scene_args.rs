@@ -1,11 +1,11 @@
 //! The flags of every command that opens a scene.
 
-use mvskit::geometry::Size;
+use mvskit::geometry::{Size, Window};
 use mvskit::io::layout::middlebury::Resolution;
 use mvskit::io::layout::{Layout, Light, OpenOptions, Scan};
 
-/// The most views that one range may name.
-const MAX_RANGE: u32 = 1_000_000;
+/// The most views that a list may name.
+const MAX_VIEWS: usize = 1_000_000;
 
 /// Flatten this into a command, after its own arguments.
 #[derive(clap::Args)]
@@ -64,6 +64,18 @@ impl SceneArgs {
     }
 }
 
+/// The part of each view to keep, and its scale.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct FrameArgs {
+    /// Keep this window of each image, before any resizing: 1280x1024+160+88, or X,Y,W,H
+    #[arg(long, value_name = "WxH+X+Y")]
+    pub crop: Option<Window>,
+    /// Multiply the images' sides
+    #[arg(long, value_name = "FACTOR")]
+    pub scale: Option<f64>,
+}
+
 /// A heading over a list, such as what a reader assumed. Nothing if the list is empty.
 pub fn bullets(heading: &str, sentences: &[String]) -> String {
     let items: String = sentences.iter().map(|sentence| format!("- {sentence}\n")).collect();
@@ -78,8 +90,11 @@ fn parse_views(text: &str) -> Result<ViewIds, String> {
     for item in text.split([',', ' ']).filter(|item| !item.is_empty()) {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         match (first.parse::<u32>(), last.parse::<u32>()) {
-            (Ok(first), Ok(last)) if first <= last && last - first < MAX_RANGE => ids.extend(first..=last),
+            (Ok(first), Ok(last)) if first <= last => ids.extend((first..=last).take(MAX_VIEWS + 1)),
             _ => return Err(format!("`{item}` is neither a view's number nor a range such as 10-15")),
+        }
+        if ids.len() > MAX_VIEWS {
+            return Err(format!("that is over the limit of {MAX_VIEWS} views"));
         }
     }
     Ok(ViewIds(ids))

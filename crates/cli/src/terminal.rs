@@ -87,7 +87,16 @@ impl Terminal {
         match writeln!(std::io::stdout(), "{}", output.trim_end()) {
             // The reader, such as `head`, has seen enough.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
+            written => {
+                written.map_err(|cause| anyhow::anyhow!("cannot print the report: {cause}. Check where stdout goes"))
+            }
+        }
+    }
+
+    /// Says what a person must see before the work begins. An embedding program has it in the report.
+    pub fn notice(&self, text: &str) {
+        if !matches!(self.output, Output::Recorded(_)) || !self.bar.is_hidden() {
+            self.note(format_args!("{text}"));
         }
     }
 

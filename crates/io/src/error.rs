@@ -60,7 +60,7 @@ impl Error {
 
     /// For `map_err` on writing `path`.
     pub fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self + Copy + '_ {
-        move |cause| Self::Write { path: path.into(), cause }
+        move |cause| Self::Write { path: crate::output::unstaged(path), cause }
     }
 
     /// An [`Error::Invalid`].

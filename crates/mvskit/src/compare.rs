@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use mvskit_geometry::Progress;
 use mvskit_io::dtu::Split;
-use mvskit_io::write_atomically;
+use mvskit_io::{MAX_TEXT_BYTES, read_whole, write_atomically};
 use mvskit_results::dtu::DtuResult;
 use mvskit_results::table::{Format, TableKind, render};
 use mvskit_results::{
@@ -15,9 +15,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{check_outputs, extension, write_json};
 use crate::{Error, Result};
-
-/// A result of all 124 scans takes 70 MB.
-const MAX_BYTES: u64 = 1 << 30;
 
 /// What [`compare`] compares, and what it writes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -144,9 +141,14 @@ pub fn merge_results(parts: &[SavedResult], output: Option<&Path>) -> Result<Dtu
     Ok(merged)
 }
 
+/// What an output is about to replace. A pipe is not read, as that would wait for ever.
+pub(crate) fn earlier_dtu_result(output: &Path) -> Option<DtuResult> {
+    serde_json::from_slice(&read_whole(Some(output).filter(|path| path.is_file())?, MAX_TEXT_BYTES).ok()?).ok()
+}
+
 /// `--merge shard*.json` makes the first shard the output, which must not cost that shard's scores.
 fn check_keeps_scans(output: &Path, merged: &DtuResult) -> Result<()> {
-    let Ok(earlier) = read_result(output).and_then(|saved| Ok(saved.read_as::<DtuResult>()?)) else { return Ok(()) };
+    let Some(earlier) = earlier_dtu_result(output) else { return Ok(()) };
     let is_kept =
         |scan: u32| earlier.header.label == merged.header.label && merged.scans.iter().any(|kept| kept.scan == scan);
     match earlier.scans.iter().find(|scan| !is_kept(scan.scan)) {
@@ -211,17 +213,11 @@ fn is_json(path: &Path) -> bool {
 
 /// The file's name for messages, and its content.
 fn read(path: &Path) -> Result<(String, Vec<u8>)> {
-    let reading = mvskit_io::Error::reading(path);
-    let metadata = path.metadata().map_err(reading)?;
-    if metadata.is_dir() {
-        return Err(
-            mvskit_io::Error::invalid(path, "it is a folder", "Give the files in it, as in FOLDER/*.json").into()
-        );
+    if path.is_dir() {
+        let fix = "Give the files in it, as in FOLDER/*.json";
+        return Err(mvskit_io::Error::invalid(path, "it is a folder", fix).into());
     }
-    if metadata.len() > MAX_BYTES {
-        return Err(mvskit_io::Error::invalid(path, "it is over 1 GiB", "Check that this is the right file").into());
-    }
-    Ok((path.display().to_string(), std::fs::read(path).map_err(reading)?))
+    Ok((path.display().to_string(), read_whole(path, MAX_TEXT_BYTES)?))
 }
 
 impl From<mvskit_results::Error> for Error {

@@ -39,6 +39,7 @@ pub mod download;
 pub mod dtueval;
 mod error;
 mod files;
+mod framing;
 pub mod fuse;
 pub mod info;
 pub mod mesh;

@@ -171,10 +171,7 @@ fn scan_list(name: &str) -> Result<ScanList> {
 fn read_list(path: &Path) -> mvskit_io::Result<Vec<u32>> {
     use mvskit_io::Error;
     let invalid = |cause: String| Error::invalid(path, cause, "Give a UTF-8 list with one scan a line, such as scan24");
-    if path.metadata().map_err(Error::reading(path))?.len() > MAX_LIST_BYTES {
-        return Err(invalid(format!("it is larger than the limit of {} MiB", MAX_LIST_BYTES >> 20)));
-    }
-    dtu::parse_scans(&String::from_utf8_lossy(&std::fs::read(path).map_err(Error::reading(path))?)).map_err(invalid)
+    dtu::parse_scans(&String::from_utf8_lossy(&mvskit_io::read_whole(path, MAX_LIST_BYTES)?)).map_err(invalid)
 }
 
 fn those(scans: &[u32], keep: impl Fn(u32) -> bool) -> Vec<u32> {

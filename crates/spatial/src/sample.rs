@@ -16,6 +16,8 @@ const MAX_SAMPLES: u64 = 300_000_000;
 const MAX_STEPS: f64 = (1u64 << 30) as f64;
 /// Larger lattices are halved until the pieces are this small, and each piece is tested by itself.
 const PIECE_CELLS: u64 = 4096;
+/// One triangle with more pieces than this near the region has over three times [`MAX_SAMPLES`] cells there.
+const MAX_PIECES: u64 = 1 << 19;
 /// Making fewer samples than this is cheaper than asking [`Region::touches`].
 const MIN_TESTED_CELLS: u64 = 256;
 const TRIANGLES_PER_TASK: usize = 4096;
@@ -63,10 +65,10 @@ pub fn sample_mesh(
         let (mut made, mut skipped) = (0, 0u64);
         for lattice in triangles.iter().filter_map(lattice) {
             let lattice = lattice.ok_or_else(too_many)?;
-            let before = made;
-            lattice.for_each_piece(lattice.whole(), region, &mut |piece| made += lattice.count_in(&piece));
+            let (before, mut pieces) = (made, 0);
+            lattice.for_each_piece(lattice.whole(), region, &mut pieces, &mut |piece| made += lattice.count_in(&piece));
             skipped = skipped.saturating_add(lattice.count_in(&lattice.whole()) - (made - before));
-            if made + total.load(Ordering::Relaxed) > MAX_SAMPLES {
+            if pieces >= MAX_PIECES || made + total.load(Ordering::Relaxed) > MAX_SAMPLES {
                 return Err(too_many());
             }
         }
@@ -86,7 +88,7 @@ pub fn sample_mesh(
     triangles.par_chunks(TRIANGLES_PER_TASK).zip(shares).try_for_each(|(triangles, share)| {
         let mut share = share.iter_mut();
         for lattice in triangles.iter().filter_map(lattice).flatten() {
-            lattice.for_each_piece(lattice.whole(), region, &mut |[rows, columns]| {
+            lattice.for_each_piece(lattice.whole(), region, &mut 0, &mut |[rows, columns]| {
                 for i in rows {
                     for (j, point) in (columns.start..columns.end.min(lattice.row_length(i))).zip(&mut share) {
                         *point = lattice.point(i, j).to_array();
@@ -159,7 +161,14 @@ impl Lattice {
         rows.clone().map(|i| self.row_length(i).clamp(columns.start, columns.end) - columns.start).sum()
     }
 
-    fn for_each_piece(&self, piece: Piece, region: Option<(&dyn Region, Bounds)>, visit: &mut impl FnMut(Piece)) {
+    /// Counts the `pieces` that it tests, and gives up at [`MAX_PIECES`].
+    fn for_each_piece(
+        &self,
+        piece: Piece,
+        region: Option<(&dyn Region, Bounds)>,
+        pieces: &mut u64,
+        visit: &mut impl FnMut(Piece),
+    ) {
         let Some((wanted, wanted_bounds)) = region else { return visit(piece) };
         let [rows, columns] = &piece;
         let sizes = piece.each_ref().map(|range| range.end - range.start);
@@ -169,7 +178,7 @@ impl Lattice {
                 visit(piece)
             };
         }
-        if self.row_length(rows.start) <= columns.start {
+        if *pieces >= MAX_PIECES || self.row_length(rows.start) <= columns.start {
             return;
         }
         let corners = [rows.start, rows.end - 1].map(|i| [columns.start, columns.end - 1].map(|j| self.point(i, j)));
@@ -178,6 +187,7 @@ impl Lattice {
             return;
         }
         if sizes[0] * sizes[1] <= PIECE_CELLS {
+            *pieces += 1;
             return if wanted.touches(bounds) {
                 visit(piece)
             };
@@ -186,8 +196,8 @@ impl Lattice {
         let (mut first, mut second) = (piece.clone(), piece);
         first[longer].end -= sizes[longer] / 2;
         second[longer].start = first[longer].end;
-        self.for_each_piece(first, region, visit);
-        self.for_each_piece(second, region, visit);
+        self.for_each_piece(first, region, pieces, visit);
+        self.for_each_piece(second, region, pieces, visit);
     }
 }
 

@@ -2,28 +2,26 @@
 
 use std::path::PathBuf;
 
-use mvskit::geometry::{Size, Window};
+use clap::builder::PossibleValue;
+use mvskit::geometry::Size;
 use mvskit::{ConvertOptions, ConvertReport, ImageFormat, Target, convert};
 
-use crate::scene_args::{SceneArgs, bullets};
+use crate::choice::by_name;
+use crate::scene_args::{FrameArgs, SceneArgs, bullets};
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The scene's folder, or one above it
     scene: PathBuf,
-    /// mvsnet, idr, colmap, nerfstudio, or middlebury for a rectified pair
-    #[arg(long, value_name = "LAYOUT", value_parser = by_name::<Target>)]
+    /// The layout to write; middlebury is for a rectified pair
+    #[arg(long, value_name = "LAYOUT", ignore_case = true, value_parser = by_name::<Target>(targets()))]
     to: Target,
     /// A new or empty folder
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// Keep this window of each image, before any resizing: 1280x1024+160+88, or X,Y,W,H
-    #[arg(long, value_name = "WxH+X+Y")]
-    crop: Option<Window>,
-    /// Multiply the images' sides
-    #[arg(long, value_name = "FACTOR")]
-    scale: Option<f64>,
+    #[command(flatten)]
+    frame: FrameArgs,
     /// Give every image this size
     #[arg(long, alias = "size", value_name = "WxH")]
     resize: Option<Size>,
@@ -31,7 +29,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FACTOR")]
     world_scale: Option<f64>,
     /// The images' format [default: jpg for mvsnet, png for idr and middlebury, else the source's]
-    #[arg(long, value_name = "png|jpg", value_parser = by_name::<ImageFormat>)]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = by_name::<ImageFormat>([PossibleValue::new("png"), PossibleValue::new("jpg").alias("jpeg")]))]
     images: Option<ImageFormat>,
     /// Write the COLMAP model as text
     #[arg(long)]
@@ -40,13 +38,15 @@ pub struct Arguments {
     open: SceneArgs,
 }
 
-fn by_name<T: serde::de::DeserializeOwned>(name: &str) -> serde_json::Result<T> {
-    serde_json::from_value(name.to_lowercase().into())
+fn targets() -> impl Iterator<Item = PossibleValue> {
+    let pair = PossibleValue::new("middlebury").alias("middlebury2014");
+    ["mvsnet", "idr", "colmap", "nerfstudio"].map(PossibleValue::new).into_iter().chain([pair])
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        let Self { scene, to, output, crop, scale, resize, world_scale, images, text, open } = self;
+        let Self { scene, to, output, frame: FrameArgs { crop, scale }, resize, world_scale, images, text, open } =
+            self;
         let options = ConvertOptions { open: open.options(), crop, scale, resize, world_scale, images, text };
         terminal.report(&convert(&scene, to, &output, &options, terminal)?, describe)
     }

@@ -81,6 +81,9 @@ impl Arguments {
             dry_run,
             retries,
         };
+        if !dry_run {
+            terminal.notice(dataset.terms());
+        }
         terminal.report(&download(dataset, &output, &options, terminal)?, text)
     }
 }
@@ -97,8 +100,10 @@ fn text(report: &DownloadReport) -> String {
         let bytes = known(archive.bytes.map(|bytes| DecimalBytes(bytes).to_string()));
         vec![archive.source.clone(), fetched, bytes, archive.present.to_string()]
     });
-    let (fetched, outcome) =
-        if report.dry_run { ("to fetch", "Nothing was written to") } else { ("fetched", "The files are in") };
+    let (fetched, outcome, terms) = match report.dry_run {
+        true => ("to fetch", "Nothing was written to", report.terms),
+        false => ("fetched", "The files are in", ""),
+    };
     let table = table(["from", fetched, "size", "already there"], rows);
-    format!("{table}\n{outcome} {}\n{}", report.folder.display(), report.terms)
+    format!("{table}\n{outcome} {}\n{terms}", report.folder.display())
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use mvskit::geometry::{Size, Window};
+use mvskit::geometry::Size;
 use mvskit::render::{DepthFormat, RenderOptions, RenderReport, render};
 
 use crate::choice::by_name;
-use crate::scene_args::SceneArgs;
+use crate::scene_args::{FrameArgs, SceneArgs};
 use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
@@ -19,12 +19,8 @@ pub struct Arguments {
     /// The folder for the maps
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// Render this window of each image, before any resizing: 1280x1024+160+88, or X,Y,W,H
-    #[arg(long, value_name = "WxH+X+Y")]
-    crop: Option<Window>,
-    /// Multiply the images' sides
-    #[arg(long, value_name = "FACTOR")]
-    scale: Option<f64>,
+    #[command(flatten)]
+    frame: FrameArgs,
     /// Give every map this size
     #[arg(long, alias = "resize", value_name = "WxH")]
     size: Option<Size>,
@@ -40,7 +36,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        let Self { surface, scene, output, crop, scale, size, format, no_normals, open } = self;
+        let Self { surface, scene, output, frame: FrameArgs { crop, scale }, size, format, no_normals, open } = self;
         let options = RenderOptions {
             open: open.options(),
             crop,

@@ -1,5 +1,6 @@
 //! The output folder. Files are staged and checked in a hidden folder inside it, and then moved into place.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use mvskit_geometry::Progress;
 use serde::{Deserialize, Serialize};
 
 use super::http::Remote;
+use crate::output::{mark, unmark};
 use crate::{Error, Result};
 
 const WORK_FOLDER: &str = ".mvskit-download";
@@ -108,13 +110,21 @@ impl<'a> Folder<'a> {
         Ok(Member { destination, size, crc: content.crc().sum() })
     }
 
-    /// Moves a staged file into place.
+    /// Moves a staged file into place. Its scene is unfinished from then until [`Self::finish`].
     pub fn publish(&self, member: &Member) -> Result<()> {
         let path = self.root.join(&member.destination);
         self.make_parent(&path)?;
+        scene_of(&member.destination).map(|scene| mark(&self.root.join(scene))).transpose()?;
         let staged = self.staged(&member.destination);
         let synced = File::options().append(true).open(&staged).and_then(|file| file.sync_data());
         synced.and_then(|()| fs::rename(&staged, &path)).map_err(Error::writing(&path))
+    }
+
+    /// Declares whole the scenes of these destinations, whichever run began them.
+    pub fn finish(&self, destinations: impl Iterator<Item = String>) -> Result<()> {
+        let scenes: BTreeSet<PathBuf> =
+            destinations.filter_map(|path| Some(self.root.join(scene_of(&path)?))).collect();
+        scenes.iter().try_for_each(|scene| unmark(scene))
     }
 
     /// Fetches a whole archive to a file of our own, carrying on from any earlier attempt.
@@ -186,6 +196,12 @@ impl Drop for Folder<'_> {
             let _ = fs::remove_dir(self.root.join(WORK_FOLDER));
         }
     }
+}
+
+/// `Rectified/scan24`, `HalfSize/Aloe` or `GTAV_540/0007`. DTU's other files each stand alone.
+fn scene_of(destination: &str) -> Option<&str> {
+    let scene = &destination[..destination.match_indices('/').nth(1)?.0];
+    Some(scene).filter(|scene| !["SampleSet/", "Points/", "Surfaces/"].iter().any(|other| scene.starts_with(other)))
 }
 
 /// For `map_err`: the error that a reader of ours wrapped, or else one in reading `path`.

@@ -81,6 +81,11 @@ impl Plan {
         for ((location, archive), opened) in self.archives.iter().zip(opened) {
             archives.extend(transfer.fetch(location, archive, opened)?);
         }
+        if !dry_run {
+            let wants = self.archives.iter().flat_map(|(_, archive)| &archive.wants);
+            let wants = wants.map(ToString::to_string).filter(|want| !transfer.missing.contains(want));
+            transfer.folder.finish(wants)?;
+        }
         let (dataset, missing) = (self.dataset, transfer.missing);
         Ok(DownloadReport { dataset, folder: output.into(), dry_run, terms: dataset.terms(), archives, missing })
     }

@@ -8,10 +8,13 @@ use ::exr::prelude::{self as openexr, FlatSamples, ReadChannels, ReadLayers, Wri
 use half::slice::HalfFloatSliceExt;
 use mvskit_geometry::{Image, Size};
 
+use crate::input::{MAX_IMAGE_BYTES, MAX_PIXELS, check_size, read_whole};
 use crate::{Error, Result, write_atomically};
 
-/// The most samples that a file may hold: 2^28, or 16384 squared.
-const MAX_SAMPLES: usize = 1 << 28;
+/// Compression takes the flattest of the largest maps to about a byte for 10,000 values.
+const MAX_VALUES_PER_BYTE: usize = 1 << 14;
+
+const FIX: &str = "Give an undamaged EXR file";
 
 /// How values are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,11 +28,15 @@ pub enum Precision {
 /// Reads the values of the data window as stored: from the only channel, from one named `Z`, `depth` or `Y`,
 /// or from colour channels that are all equal.
 pub fn read(path: &Path) -> Result<Image<f32>> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
-    let damaged = |cause| Error::invalid(path, format!("cannot decode it ({cause})"), "Give an undamaged EXR file");
+    let bytes = read_whole(path, MAX_IMAGE_BYTES)?;
+    let damaged = |cause| Error::invalid(path, format!("cannot decode it ({cause})"), FIX);
     for header in MetaData::read_from_buffered(&bytes[..], false).map_err(damaged)?.headers {
-        if header.layer_size.area().saturating_mul(header.channels.list.len()) > MAX_SAMPLES {
+        let size = check_size(path, Size::new(header.layer_size.width(), header.layer_size.height()))?;
+        let values = size.area().saturating_mul(header.channels.list.len());
+        if values > MAX_PIXELS {
             return Err(Error::invalid(path, "it holds more than 2^28 values", "Give a smaller depth map"));
+        } else if values / MAX_VALUES_PER_BYTE > bytes.len() {
+            return Err(Error::invalid(path, format!("it is too short for a {size} map"), FIX));
         }
     }
     let reader = openexr::read().no_deep_data().largest_resolution_level().all_channels().first_valid_layer();

@@ -1,6 +1,5 @@
 //! One module for each file format.
 
-pub mod deep_picture;
 pub mod exr;
 mod map;
 pub mod mat;

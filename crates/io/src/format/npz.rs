@@ -7,6 +7,7 @@ use std::path::Path;
 use mvskit_geometry::{Image, Size};
 
 use super::scalar::{ByteOrder, Scalar};
+use crate::input::{MAX_IMAGE_BYTES, read_whole};
 use crate::{Error, Result, write_atomically};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -59,7 +60,7 @@ pub fn write_matrices(path: &Path, matrices: impl IntoIterator<Item = (String, [
 
 /// Reads a two-dimensional `.npy` file, such as a depth map.
 pub fn read_map(path: &Path) -> Result<Image<f32>> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let bytes = read_whole(path, MAX_IMAGE_BYTES)?;
     let array = Array::parse(&bytes)
         .map_err(|cause| Error::invalid(path, format!("it {cause}"), "Save one map with numpy.save"))?;
     let size = Size::new(array.shape[1], array.shape[0]);

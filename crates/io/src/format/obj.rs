@@ -99,12 +99,13 @@ impl<'a> Parser<'a> {
             // Names and comments may end in a backslash too, as Windows paths do, so only numbers are continued.
             if is_continued(line) && matches!(keyword, b"v" | b"vn" | b"vt" | b"f" | b"l" | b"p") {
                 joined.clear();
-                joined.extend_from_slice(words.rest());
-                while is_continued(&joined) {
-                    joined.truncate(joined.trim_ascii_end().len() - 1);
+                let mut part = words.rest();
+                while is_continued(part) {
+                    joined.extend_from_slice(&part[..part.trim_ascii_end().len() - 1]);
                     joined.push(b' ');
-                    joined.extend_from_slice(lines.next().map_or(&[][..], |(_, line)| line));
+                    part = lines.next().map_or(&[][..], |(_, line)| line);
                 }
+                joined.extend_from_slice(part);
                 words = Words::new(&joined);
             }
             self.statement(keyword, words).map_err(|cause| (number, cause))?;

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use mvskit_geometry::{Image, Size};
 
+use crate::input::{MAX_IMAGE_BYTES, read_whole};
 use crate::{Error, Result, write_atomically};
 
 /// Reads a one-channel map, with its values as stored. Three equal channels count as one.
 pub fn read(path: &Path) -> Result<Image<f32>> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let bytes = read_whole(path, MAX_IMAGE_BYTES)?;
     let header = Header::parse(path, &bytes)?;
     if header.channels == 1 {
         return Ok(header.pixels(&bytes, |[value]| value));
@@ -23,7 +24,7 @@ pub fn read(path: &Path) -> Result<Image<f32>> {
 
 /// Reads a three-channel map, such as normals.
 pub fn read_rgb(path: &Path) -> Result<Image<[f32; 3]>> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let bytes = read_whole(path, MAX_IMAGE_BYTES)?;
     let header = Header::parse(path, &bytes)?;
     if header.channels != 3 {
         return Err(Error::invalid(path, "it has one channel", "Give a three-channel map"));

@@ -5,7 +5,7 @@ use std::path::Path;
 use image::DynamicImage;
 use mvskit_geometry::{Image, Rgb, Size};
 
-use super::picture::{decode, image_of, write_png};
+use super::picture::{coloured, decode, image_of, write_png};
 use crate::Result;
 
 /// A photograph as it is stored, without alpha.
@@ -24,12 +24,6 @@ pub enum Photo {
 impl Photo {
     /// Reads a PNG, JPEG or PNM image.
     pub fn read(path: &Path) -> Result<Self> {
-        fn coloured<T: bytemuck::Pod>(size: Size, samples: Vec<T>) -> Image<[T; 3]> {
-            image_of(
-                size,
-                bytemuck::try_cast_vec(samples).unwrap_or_else(|(_, samples)| samples.as_chunks().0.to_vec()),
-            )
-        }
         use DynamicImage::*;
         let (size, decoded) = decode(path)?;
         Ok(match decoded {

@@ -6,9 +6,10 @@ use std::io::Cursor;
 use std::path::Path;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{DynamicImage, ExtendedColorType, ImageEncoder, ImageReader};
+use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
 use mvskit_geometry::{Image, Rgb, Size};
 
+use crate::input::{MAX_IMAGE_BYTES, check_size, read_whole};
 use crate::{Error, Result, write_atomically};
 
 /// The extensions of the files that can be read, in lower case.
@@ -19,9 +20,19 @@ const FIX: &str = "Give an undamaged PNG, JPEG or PNM image";
 /// Reads a photograph. Grey is repeated, 16 bits are scaled to 8, and alpha is dropped.
 pub fn read_rgb(path: &Path) -> Result<Image<Rgb>> {
     let (size, decoded) = decode(path)?;
-    let bytes = decoded.into_rgb8().into_raw();
-    let pixels = bytemuck::try_cast_vec(bytes).unwrap_or_else(|(_, bytes)| bytes.as_chunks().0.to_vec());
-    Ok(image_of(size, pixels))
+    Ok(coloured(size, decoded.into_rgb8().into_raw()))
+}
+
+/// Reads a 16-bit PNG or PNM as stored. Grey is repeated and alpha is dropped. `None` for any other file.
+pub fn read_rgb16(path: &Path) -> Result<Option<Image<[u16; 3]>>> {
+    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).map_err(Error::reading(path))?;
+    let can_be_deep = matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Pnm));
+    let is_deep = |colour: image::ColorType| colour.bytes_per_pixel() == 2 * colour.channel_count();
+    if !can_be_deep || !reader.into_decoder().is_ok_and(|decoder| is_deep(decoder.color_type())) {
+        return Ok(None);
+    }
+    let (size, decoded) = decode(path)?;
+    Ok(Some(coloured(size, decoded.into_rgb16().into_raw())))
 }
 
 /// Reads red, green, blue and alpha at 8 bits each, for rules that name one channel.
@@ -33,7 +44,7 @@ pub fn read_rgba(path: &Path) -> Result<Image<[u8; 4]>> {
 /// Reads the size from the header alone.
 pub fn read_size(path: &Path) -> Result<Size> {
     match imagesize::size(path) {
-        Ok(size) if size.width > 0 && size.height > 0 => Ok(Size::new(size.width, size.height)),
+        Ok(size) if size.width > 0 && size.height > 0 => check_size(path, Size::new(size.width, size.height)),
         Err(imagesize::ImageError::IoError(cause)) if cause.kind() != std::io::ErrorKind::UnexpectedEof => {
             Err(Error::reading(path)(cause))
         }
@@ -140,15 +151,20 @@ pub(super) fn image_of<P>(size: Size, pixels: Vec<P>) -> Image<P> {
     Image::from_pixels(size, pixels).expect("a decoder gives the pixels of the size that it reports")
 }
 
+/// From three samples a pixel.
+pub(super) fn coloured<T: bytemuck::Pod>(size: Size, samples: Vec<T>) -> Image<[T; 3]> {
+    image_of(size, bytemuck::try_cast_vec(samples).unwrap_or_else(|(_, samples)| samples.as_chunks().0.to_vec()))
+}
+
 /// The decoder refuses images that would take over 512 MiB.
 pub(super) fn decode(path: &Path) -> Result<(Size, DynamicImage)> {
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let bytes = read_whole(path, MAX_IMAGE_BYTES)?;
     if is_truncated_jpeg(&bytes) {
         return Err(Error::invalid(path, "the JPEG data is truncated", "Copy or download it again"));
     }
     let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(Error::reading(path))?;
     let decoded = reader.decode().map_err(|cause| Error::invalid(path, format!("cannot decode it ({cause})"), FIX))?;
-    Ok((Size::new(decoded.width() as usize, decoded.height() as usize), decoded))
+    Ok((check_size(path, Size::new(decoded.width() as usize, decoded.height() as usize))?, decoded))
 }
 
 /// The decoder fills the missing part of a JPEG in silence, so look for the end marker after the scan's start.

@@ -13,7 +13,7 @@ use super::folder::{Folder, file_name, id_ranges, some_of};
 use super::source::{DepthCoding, FileSource, Recipe};
 use super::{Found, OpenOptions, Opened, ViewFiles, colmap, dtu_copies};
 use crate::format::picture;
-use crate::{Error, Result};
+use crate::{Error, Result, check_finished, check_size};
 
 /// One view as its files give it, not yet checked.
 #[derive(Debug, Clone)]
@@ -74,7 +74,7 @@ impl Frame {
     }
 
     pub fn camera(&self, k_size: Option<Size>) -> Result<Camera> {
-        let size = self.size();
+        let size = check_size(&self.recipe.files.camera, self.size())?;
         if let Some(stated) = self.stated_size.filter(|&stated| stated != size && k_size.is_none()) {
             let fix = format!("If the images are the whole frame resized, pass --k-size {stated}");
             return Err(self.invalid(&format!("K is for {stated} but the image is {size}"), fix));
@@ -110,6 +110,7 @@ pub(super) struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(found: &'a Found, options: &'a OpenOptions, progress: &'a dyn Progress) -> Result<Self> {
+        check_finished(&found.folder)?;
         Ok(Self {
             found,
             folder: Folder::list(&found.folder)?,

@@ -10,7 +10,7 @@ use super::assemble::Reading;
 use super::folder::{Folder, file_name, number, some_of};
 use super::{Layout, OpenOptions, Opened, Scan, dtu_copies, dtu_official};
 use crate::format::picture;
-use crate::{Error, Result};
+use crate::{Error, Result, check_finished};
 
 /// Enough for `DTU/SampleSet/MVS Data/Rectified/scan1`.
 const MAX_DEPTH: usize = 5;
@@ -59,7 +59,7 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
     let file = Some(path).filter(|path| path.is_file());
     let start = file.and_then(Path::parent).map(|parent| if parent == Path::new("") { Path::new(".") } else { parent });
     let root = Folder::list(start.unwrap_or(path))?;
-    let mut search = Search { layout: options.layout, found: Vec::new(), folders_left: MAX_FOLDERS };
+    let mut search = Search { layout: options.layout, found: Vec::new(), unfinished: None, folders_left: MAX_FOLDERS };
     search.visit(&root, "", if file.is_some() { 0 } else { MAX_DEPTH })?;
     let mut found = search.found;
     if found.is_empty() && file.is_none() {
@@ -70,6 +70,7 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
         found.iter_mut().for_each(|scene| scene.file = Some(file.into()));
     }
     if found.is_empty() {
+        search.unfinished.map_or(Ok(()), Err)?;
         let cause = match options.layout {
             Some(layout) => format!("no scene in the {layout} layout is here"),
             None => "no scene in a known layout is here".into(),
@@ -137,11 +138,14 @@ pub(super) fn choose(path: &Path, options: &OpenOptions) -> Result<Found> {
 struct Search {
     layout: Option<Layout>,
     found: Vec<Found>,
+    /// The first folder that is still being written, which may be why nothing is found.
+    unfinished: Option<Error>,
     folders_left: usize,
 }
 
 impl Search {
     fn visit(&mut self, folder: &Folder, name: &str, levels_left: usize) -> Result<()> {
+        self.unfinished = self.unfinished.take().or_else(|| check_finished(&folder.path).err());
         let allowed = |layout: &Layout| self.layout.is_none_or(|wanted| wanted == *layout);
         let mut layouts: Vec<Layout> =
             Layout::ALL.iter().copied().filter(|layout| allowed(layout) && layout.recognises(folder)).collect();

@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::dtu_copies;
 use super::middlebury::{self, DisparityFile};
 use crate::format::{self, picture};
-use crate::{Error, Result};
+use crate::input::{MAX_IMAGE_BYTES, read_whole};
+use crate::{Error, Result, check_finished};
 
 /// The files that one view is read from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -155,6 +156,7 @@ impl ViewSource for FileSource {
     fn depth(&self, view: &View) -> mvskit_scene::Result<Option<Image<f32>>> {
         let recipe = self.recipe(view);
         let Some(path) = &recipe.files.depth else { return Ok(None) };
+        path.parent().map(check_finished).transpose()?;
         let size = view.camera.intrinsics.size;
         let depth = recipe.fit_depth(recipe.crop(recipe.read_depth(path, size, self.depth_scale)?), size);
         Ok(Some(recipe.undistort(view, depth, Undistortion::depth)))
@@ -170,7 +172,7 @@ impl ViewSource for FileSource {
     fn hash_image(&self, view: &View, hasher: &mut dyn Hasher) -> mvskit_scene::Result<()> {
         let path = self.recipe(view).image_file(view)?;
         hasher.write(format!("{:?}", self.recipe(view).lens).as_bytes());
-        hasher.write(&std::fs::read(path).map_err(Error::reading(path))?);
+        hasher.write(&read_whole(path, MAX_IMAGE_BYTES)?);
         Ok(())
     }
 }

@@ -1,24 +1,14 @@
 //! Camera files of words and numbers.
 
-use std::io::Read;
 use std::path::Path;
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use crate::{Error, Result};
-
-/// Enough for `transforms.json` or `pair.txt` of a million views.
-const MAX_BYTES: u64 = 1 << 30;
+use crate::{Error, MAX_TEXT_BYTES, Result, read_whole};
 
 /// The file's text, without a byte order mark.
 pub(super) fn read(path: &Path) -> Result<String> {
-    let mut file = std::fs::File::open(path).map_err(Error::reading(path))?;
-    if file.metadata().map_err(Error::reading(path))?.len() > MAX_BYTES {
-        return Err(Error::invalid(path, "it is over 1 GiB", "Check that this is the right file"));
-    }
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).map_err(Error::reading(path))?;
-    decode(path, &bytes).map(str::to_owned)
+    decode(path, &read_whole(path, MAX_TEXT_BYTES)?).map(str::to_owned)
 }
 
 pub(super) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {

@@ -32,6 +32,12 @@ fn colours_and_normals_are_kept_where_each_vertex_has_its_own() {
 }
 
 #[test]
+fn a_face_may_be_continued_over_any_number_of_lines() {
+    let text = format!("v 0 0 0\nv 1 0 0\nf 1 \\\n{}2\n", "2 1 \\\n".repeat(500_000));
+    assert_eq!(read("a.obj", text).unwrap().triangles.len(), 1_000_000);
+}
+
+#[test]
 fn relative_indices_and_continued_lines_hold_across_blocks() {
     let (points, _) = grid(150);
     let points: Vec<[f64; 3]> = points.iter().map(|point| point.map(f64::from)).collect();

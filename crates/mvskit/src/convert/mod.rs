@@ -2,18 +2,18 @@
 
 mod cameras;
 mod pixels;
-mod staging;
 mod stereo;
 mod survey;
 
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::{Size, Window};
+use mvskit_io::Staging;
 use mvskit_io::layout::{self, Layout, OpenOptions, Opened};
 use mvskit_scene::Scene;
 use serde::{Deserialize, Serialize};
 
-use self::staging::Staging;
+use crate::framing::reframe;
 use crate::{Error, Progress, Result};
 
 /// Dropping a skew that moves no pixel further than this goes unremarked.
@@ -138,7 +138,8 @@ pub fn convert(
     let mut notes = Vec::new();
     let mut scene = if to == Target::Middlebury { stereo::choose_pair(&opened)? } else { opened.scene.clone() };
     let source_views = scene.views().to_vec();
-    scene = reframe(scene, options).map_err(Error::on(&opened.folder))?;
+    scene = reframe(&scene, options.crop, options.scale, options.resize).map_err(Error::on(&opened.folder))?;
+    scene = scene.in_unit(options.world_scale.unwrap_or(1.0));
     if !matches!(to, Target::Mvsnet | Target::Idr) && scene.largest_skew_px() > NEGLIGIBLE_SKEW_PX {
         let shift = scene.largest_skew_px();
         notes.push(format!(
@@ -197,17 +198,6 @@ fn validate(to: Target, options: &ConvertOptions) -> Result<()> {
         return Ok(());
     };
     Err(Error::Options(complaint.into()))
-}
-
-fn reframe(mut scene: Scene, options: &ConvertOptions) -> mvskit_scene::Result<Scene> {
-    if let Some(window) = options.crop {
-        scene = scene.cropped(window)?;
-    }
-    scene = match options.resize {
-        Some(size) => scene.resized(|_| size)?,
-        None => scene.scaled(options.scale.unwrap_or(1.0))?,
-    };
-    Ok(scene.in_unit(options.world_scale.unwrap_or(1.0)))
 }
 
 impl Job<'_> {

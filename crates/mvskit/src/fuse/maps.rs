@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::Image;
+use mvskit_io::check_finished;
 use mvskit_io::format::pfm;
 use mvskit_reconstruct::fusion::MapSource;
 use mvskit_scene::{Result, View};
@@ -39,7 +40,9 @@ impl MapFiles {
         let root = whole_path.parent().filter(|_| is_depth_folder).unwrap_or(folder);
         let forms = FORMS.into_iter().filter(|form| !is_depth_folder || whole_path.ends_with(form[0].0));
         let mut candidates = forms.map(|form| Self { root: root.into(), form });
-        candidates.find(|files| views.iter().any(|view| files.has_depth(view))).ok_or_else(|| {
+        let found = candidates.find(|files| views.iter().any(|view| files.has_depth(view)));
+        check_finished(&found.as_ref().unwrap_or(&Self::ours(root)).folders()[0])?;
+        found.ok_or_else(|| {
             let id = views.first().map_or(0, |view| view.id);
             let fix = format!("Give the folder that holds depth_est/{id:08}.pfm, {id:08}_init.pfm or {id:08}.pfm");
             mvskit_io::Error::invalid(folder, "it has no depth map of this scene's views", fix)

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use mvskit_io::format::pfm;
-use mvskit_io::{Error as IoError, write_atomically};
+use mvskit_io::{Error as IoError, Unfinished, write_atomically};
 use mvskit_reconstruct::DepthMaps;
 use mvskit_reconstruct::patchmatch::{Draft, Settings, Store};
 use mvskit_scene::{Scene, View};
@@ -50,7 +50,7 @@ pub(super) struct Folder {
     /// The views that an earlier run finished.
     pub reused: HashSet<u32>,
     /// Earlier results stay until the first new one is ready, so that bad input costs nothing.
-    is_claimed: Mutex<bool>,
+    claimed: Mutex<Option<Unfinished>>,
     _lock: File,
 }
 
@@ -68,7 +68,7 @@ impl Folder {
         let manifest = Manifest { version: MAPS_VERSION, matching, views: digests.into_iter().collect::<Result<_>>()? };
         let manifest = serde_json::to_vec_pretty(&manifest).expect("the manifest is plain data");
         let (key, _lock) = (xxh3_64(&manifest), lock(root)?);
-        let mut folder = Self { files, manifest, key, reused: HashSet::new(), is_claimed: Mutex::new(false), _lock };
+        let mut folder = Self { files, manifest, key, reused: HashSet::new(), claimed: Mutex::default(), _lock };
         let is_intact = |&id: &u32| {
             fs::read_to_string(folder.receipt_path(id))
                 .is_ok_and(|kept| folder.receipt(id).is_ok_and(|now| now == kept))
@@ -100,9 +100,13 @@ impl Folder {
 
     /// Removes what other inputs or settings left, so that the folder never holds a mixture.
     fn claim(&self) -> mvskit_io::Result<()> {
-        let mut is_claimed = self.is_claimed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claimed = self.claimed.lock().unwrap_or_else(PoisonError::into_inner);
+        if claimed.is_some() {
+            return Ok(());
+        }
+        let unfinished = Unfinished::begin(&self.files.folders()[..1])?;
         let path = self.files.root.join(MANIFEST);
-        if !*is_claimed && !fs::read(&path).is_ok_and(|earlier| earlier == self.manifest) {
+        if !fs::read(&path).is_ok_and(|earlier| earlier == self.manifest) {
             // A mesh that the user made here by other means is not ours to remove.
             let mesh = self.files.root.join(MESH);
             let made_mesh = fs::read_to_string(self.state().join(MESH_RECEIPT));
@@ -112,7 +116,7 @@ impl Folder {
             }
             write_atomically(&path, |out| std::io::Write::write_all(out, &self.manifest))?;
         }
-        *is_claimed = true;
+        *claimed = Some(unfinished);
         Ok(())
     }
 
@@ -123,8 +127,11 @@ impl Folder {
     }
 
     /// To be called once every view is finished.
-    pub fn discard_all_drafts(&self) {
+    pub fn declare_whole(&self) -> mvskit_io::Result<()> {
+        // A run that was killed after its last view leaves this one nothing to write, and a mark to remove.
+        self.claim()?;
         let _ = fs::remove_dir_all(self.drafts());
+        self.claimed.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Unfinished::finish)
     }
 }
 

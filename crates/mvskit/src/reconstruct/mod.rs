@@ -149,7 +149,7 @@ pub fn reconstruct(
     let folder = Folder::open(output, &scene, matching)?;
     let matched = patchmatch::estimate_depth_maps(&scene, &matching, processor, &folder, progress)
         .map_err(on_input(&opened.folder))?;
-    folder.discard_all_drafts();
+    folder.declare_whole()?;
     let matching_s = start.elapsed().as_secs_f64();
 
     let (cloud, pixels) = fusion::fuse(&scene, &folder.files, Grid::Frame, &Rule::Consensus(rule), progress)

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::output::{Record, check_apart};
 use crate::files::check_outputs;
+use crate::framing::reframe;
 use crate::{Error, Result};
 
 /// A surface that covers less of every image than this is probably in another frame or unit.
@@ -122,7 +123,7 @@ pub fn render(
     // The views that were not chosen may have files in other folders.
     let all_views = OpenOptions { views: None, ..options.open.clone() };
     let whole = options.open.views.as_ref().and_then(|_| open(scene, &all_views, &Silent).ok());
-    let scene = reframe(opened.scene.clone(), options).map_err(|error| Error::Options(error.to_string()))?;
+    let scene = framed(&opened.scene, options).map_err(|error| Error::Options(error.to_string()))?;
     let mut views: Vec<_> = scene.views().iter().map(|view| plan(view, output, options)).collect();
     let files: Vec<PathBuf> =
         views.iter().flat_map(|view| [&view.depth, &view.mask].into_iter().chain(&view.normals)).cloned().collect();
@@ -157,26 +158,22 @@ pub fn render(
     Ok(RenderReport { output: output.into(), points, triangles, views, seconds: start.elapsed().as_secs_f64() })
 }
 
-fn reframe(mut scene: Scene, options: &RenderOptions) -> Result<Scene> {
-    if let Some(window) = options.crop {
-        scene = scene.cropped(window)?;
+/// The scene with the cameras that are to be rendered.
+fn framed(scene: &Scene, options: &RenderOptions) -> Result<Scene> {
+    if options.size.is_some() && options.scale.is_some() {
+        return Err(Error::Options("--size and --scale are both given. Keep one".into()));
     }
-    let cropped = scene.clone();
-    scene = match (options.size, options.scale) {
-        (Some(_), Some(_)) => return Err(Error::Options("--size and --scale are both given. Keep one".into())),
-        (Some(size), None) => scene.resized(|_| size)?,
-        (None, scale) => scene.scaled(scale.unwrap_or(1.0))?,
-    };
+    let mut framed = reframe(scene, options.crop, options.scale, options.size)?;
     if options.format == DepthFormat::Mvsnet {
-        let mut views = scene.views().to_vec();
+        let (mut views, cropped) = (framed.views().to_vec(), reframe(scene, options.crop, None, None)?);
         for (view, original) in views.iter_mut().zip(cropped.views()) {
             let (new, old) = (&mut view.camera.intrinsics, original.camera.intrinsics);
             new.centre_px = old.centre_px * (new.focal_px / old.focal_px);
         }
-        scene = scene.with_views(views);
+        framed = framed.with_views(views);
     }
-    scene.views().iter().try_for_each(|view| mvskit_render::check_size(view.camera.intrinsics.size))?;
-    Ok(scene)
+    framed.views().iter().try_for_each(|view| mvskit_render::check_size(view.camera.intrinsics.size))?;
+    Ok(framed)
 }
 
 fn plan(view: &View, output: &Path, options: &RenderOptions) -> RenderedView {

@@ -1,10 +1,10 @@
 //! Keeping rendered maps apart from a data set's own, whose names they share.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use mvskit_io::layout::Opened;
+use mvskit_io::{MAX_TEXT_BYTES, Unfinished, read_whole};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -42,35 +42,43 @@ pub struct Record {
 impl Record {
     /// Reads that of `output`, and refuses any of `files` that exists and is not as `render` left it.
     pub fn allowing(output: &Path, files: &[PathBuf]) -> Result<Self> {
-        let refusal = |path: &Path| {
-            let cause = "it was not written by `render`, and would be overwritten";
-            Error::from(mvskit_io::Error::invalid(path, cause, "Give -o another folder"))
-        };
-        let path = output.join(RECORD);
-        let record: Self = match std::fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|_| refusal(&path))?,
-            Err(error) if error.kind() == ErrorKind::NotFound => Self::default(),
-            Err(error) => return Err(mvskit_io::Error::reading(&path)(error).into()),
-        };
+        let record = Self::read(output)?;
         for file in files.iter().filter(|file| file.exists()) {
             match record.xxh128.get(&below(output, file)) {
                 Some(None) => {}
                 Some(Some(hash)) if *hash == receipt(file)?.xxh128 => {}
-                _ => return Err(refusal(file)),
+                _ => return Err(not_ours(file)),
             }
         }
         Ok(record)
     }
 
+    fn read(output: &Path) -> Result<Self> {
+        let path = output.join(RECORD);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        serde_json::from_slice(&read_whole(&path, MAX_TEXT_BYTES)?).map_err(|_| not_ours(&path))
+    }
+
     /// Lists `files` before `write` makes them, so that a run that was killed can be repeated.
     pub fn around(mut self, output: &Path, files: &[PathBuf], write: impl FnOnce() -> Result<()>) -> Result<()> {
+        let unfinished = Unfinished::begin([output])?;
+        // Another run may have ended since the record was read.
+        self = Self::read(output)?;
         self.xxh128.extend(files.iter().map(|file| (below(output, file), None)));
         write_json(&output.join(RECORD), &self)?;
         write()?;
         let hashes = files.par_iter().map(|file| Ok((below(output, file), Some(receipt(file)?.xxh128))));
         self.xxh128.extend(hashes.collect::<Result<Vec<_>>>()?);
-        write_json(&output.join(RECORD), &self)
+        write_json(&output.join(RECORD), &self)?;
+        Ok(unfinished.finish()?)
     }
+}
+
+fn not_ours(path: &Path) -> Error {
+    let cause = "it was not written by `render`, and would be overwritten";
+    mvskit_io::Error::invalid(path, cause, "Give -o another folder").into()
 }
 
 fn below(folder: &Path, file: &Path) -> PathBuf {

@@ -9,9 +9,10 @@ use crate::Result;
 use crate::files::extension;
 
 /// The files below `folder` that have one of `extensions` and are not hidden, in order.
+/// It is an error if one is in a folder that is still being written.
 pub fn files_below(folder: &Path, extensions: &[&str], progress: &dyn Progress) -> Result<Vec<PathBuf>> {
     let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let mut files = Vec::new();
+    let mut files: Vec<PathBuf> = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         progress.check()?;
         let path = match entry {
@@ -26,6 +27,9 @@ pub fn files_below(folder: &Path, extensions: &[&str], progress: &dyn Progress) 
             }
         };
         if extensions.contains(&extension(&path).as_str()) {
+            if files.last().map(|last| last.parent()) != Some(path.parent()) {
+                path.parent().map(mvskit_io::check_finished).transpose()?;
+            }
             files.push(path);
         }
     }

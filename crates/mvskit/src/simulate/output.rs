@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use mvskit_io::{Error, Result, write_atomically};
+use mvskit_io::{Error, MAX_TEXT_BYTES, Result, Unfinished, read_whole, write_atomically};
 use serde::{Deserialize, Serialize};
 
 const SUFFIX: &str = ".simulated.json";
@@ -48,13 +48,20 @@ impl<'a> Claim<'a> {
     }
 
     /// Removes the earlier run, so that none of its files mix with the new ones, and lists `files` as this run's.
-    pub fn take(self, files: impl IntoIterator<Item = PathBuf>, options: &impl Serialize) -> Result<()> {
+    /// The folders of `scenes` are unfinished from then on.
+    pub fn take(
+        self,
+        scenes: &[PathBuf],
+        files: impl IntoIterator<Item = PathBuf>,
+        options: &impl Serialize,
+    ) -> Result<Unfinished> {
         let files: BTreeSet<_> = files.into_iter().collect();
         let is_foreign = |path: &&PathBuf| !self.own.contains(*path) && !self.is_shared(path) && path.exists();
         if let Some(path) = files.iter().find(is_foreign) {
             let cause = "it was not written by `simulate`, and would be overwritten";
             return Err(Error::invalid(path, cause, "Give -o another folder"));
         }
+        let unfinished = Unfinished::begin(scenes)?;
         for path in self.own.difference(&self.others).filter(|path| path.exists()) {
             std::fs::remove_file(path).map_err(Error::writing(path))?;
             // Removing a folder fails unless it is empty.
@@ -64,14 +71,15 @@ impl<'a> Claim<'a> {
         let files = files.iter().filter_map(|path| Some(path.strip_prefix(self.root).ok()?.to_owned())).collect();
         write_atomically(&self.manifest, |out| {
             Ok(serde_json::to_writer_pretty(out, &Manifest { options: serde_json::to_value(options)?, files })?)
-        })
+        })?;
+        Ok(unfinished)
     }
 }
 
 fn read(path: &Path) -> Result<Manifest> {
     let damaged =
         |cause: String| Error::invalid(path, cause, "Remove the simulated data set, or give -o another folder");
-    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let bytes = read_whole(path, MAX_TEXT_BYTES)?;
     let manifest: Manifest =
         serde_json::from_slice(&bytes).map_err(|cause| damaged(format!("it is damaged ({cause})")))?;
     let leaves_folder = |file: &&PathBuf| file.components().any(|part| !matches!(part, Component::Normal(_)));

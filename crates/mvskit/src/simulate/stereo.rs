@@ -78,7 +78,8 @@ pub fn stereo(output: &Path, options: &StereoOptions, progress: &dyn Progress) -
         scenes.push(scene);
     }
     let files = views.iter().flat_map(|view| view.images.iter().chain(&view.disparity));
-    Claim::new(output, &name)?.take(files.chain(texts.iter().map(|(path, _)| path)).cloned(), options)?;
+    let unfinished =
+        Claim::new(output, &name)?.take(&scenes, files.chain(texts.iter().map(|(path, _)| path)).cloned(), options)?;
 
     let stage = stage(options.seed)?;
     progress.stage("Photographing", views.len() as u64);
@@ -89,6 +90,7 @@ pub fn stereo(output: &Path, options: &StereoOptions, progress: &dyn Progress) -
         Ok(view.images.par_iter().zip(&taken.images).try_for_each(|(path, image)| picture::write_png(path, image))?)
     })?;
     texts.iter().try_for_each(|(path, number)| write_text(path, number))?;
+    unfinished.finish()?;
     Ok(SimulateReport {
         dataset: output.into(),
         scenes,

@@ -69,7 +69,7 @@ pub fn street(output: &Path, options: &StreetOptions, progress: &dyn Progress) -
     let scenes: Vec<_> = (0..sequences).map(|number| output.join(format!("{number:04}"))).collect();
     let lengths = output.join("num_images.json");
     let files = scenes.iter().flat_map(|scene| (0..frames).flat_map(|frame| frame_files(scene, frame)));
-    Claim::new(output, "street")?.take(files.chain([lengths.clone()]), options)?;
+    let unfinished = Claim::new(output, "street")?.take(&scenes, files.chain([lengths.clone()]), options)?;
 
     progress.stage("Photographing", (sequences * frames) as u64);
     for (number, scene) in scenes.iter().enumerate() {
@@ -86,6 +86,7 @@ pub fn street(output: &Path, options: &StreetOptions, progress: &dyn Progress) -
         })?;
     }
     write_text(&lengths, json!(vec![frames; sequences]))?;
+    unfinished.finish()?;
     Ok(SimulateReport {
         dataset: output.into(),
         scenes,

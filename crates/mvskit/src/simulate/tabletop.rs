@@ -147,7 +147,7 @@ pub fn tabletop(output: &Path, options: &TabletopOptions, progress: &dyn Progres
     let of_views = views.iter().flat_map(|view| view.images.iter().chain(&view.depth).chain([&view.calibration]));
     let others =
         [&reference_files.points, &surface].into_iter().chain(&reference_files.mask).chain(&reference_files.plane);
-    claim.take(of_views.chain(others).cloned(), options)?;
+    let unfinished = claim.take(std::slice::from_ref(&scene), of_views.chain(others).cloned(), options)?;
 
     photograph(&stage, &views, &lights, options, progress)?;
     let cameras: Vec<_> = views.iter().map(|view| view.camera).collect();
@@ -157,6 +157,7 @@ pub fn tabletop(output: &Path, options: &TabletopOptions, progress: &dyn Progres
     progress.stage("Writing the reference", 0);
     reference_files.write(reference)?;
     ply::write(&surface, &stage.surface())?;
+    unfinished.finish()?;
     Ok(SimulateReport {
         dataset: output.into(),
         scenes: vec![scene],

@@ -5,10 +5,12 @@ mod photographs;
 mod products;
 mod rig;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mvskit_geometry::{Image, Progress, Rgb, Size};
+use mvskit_io::Unfinished;
 use mvskit_io::format::{pfm, picture, ply};
 use mvskit_io::layout::OpenOptions;
 use mvskit_io::layout::middlebury::{self, Calibration};
@@ -159,9 +161,13 @@ pub fn stereo(
     let outputs = files.iter().flat_map(|files| files.preview.iter().chain(&files.cloud).chain([&files.disparity]));
     check_outputs(outputs.map(PathBuf::as_path), jobs.iter().flat_map(|job| &job.inputs).map(PathBuf::as_path))?;
 
+    // Some scenes' new maps among the others' old ones would score as one method's.
+    let folders = files.iter().filter_map(|files| files.disparity.parent()).filter(|_| jobs.len() > 1);
+    let unfinished = Unfinished::begin(folders.collect::<BTreeSet<_>>())?;
     progress.stage("Matching", jobs.len() as u64);
     let pairs = jobs.into_iter().zip(files).map(|(job, files)| run(job, files, options, progress));
     let pairs = pairs.collect::<Result<Vec<_>>>()?;
+    unfinished.finish()?;
     let total = |part: fn(&Seconds) -> f64| pairs.iter().map(|pair| part(&pair.seconds)).sum();
     let seconds =
         Seconds { reading: total(|s| s.reading), matching: total(|s| s.matching), writing: total(|s| s.writing) };

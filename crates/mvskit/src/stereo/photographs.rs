@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::{Image, Rgb};
-use mvskit_io::format::{deep_picture, picture};
+use mvskit_io::format::picture;
 
 use crate::Result;
 
@@ -28,7 +28,7 @@ pub fn comparable(pair: [&Image<Rgb>; 2]) -> [Cow<'_, Image<Rgb>>; 2] {
 /// Cameras put 10, 12 or 14 bits in a 16-bit file, so white is taken to be the top of the bits that are in use.
 /// The brightest thousandth of the pixels may be hot, and has no say.
 fn read(path: &Path) -> Result<Image<Rgb>> {
-    let Some(deep) = deep_picture::read(path)? else { return Ok(picture::read_rgb(path)?) };
+    let Some(deep) = picture::read_rgb16(path)? else { return Ok(picture::read_rgb(path)?) };
     let mut peaks: Vec<u16> = deep.pixels().iter().map(|pixel| pixel.iter().copied().fold(255, u16::max)).collect();
     let rank = peaks.len().saturating_sub(1) * 999 / 1000;
     let bright = if peaks.is_empty() { u16::MAX } else { *peaks.select_nth_unstable(rank).1 };

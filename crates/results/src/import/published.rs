@@ -48,7 +48,8 @@ impl Column {
 
 fn is_header(cells: &[String]) -> bool {
     let columns: Vec<Column> = cells.iter().map(|cell| Column::of(cell)).collect();
-    let has_figures = |column: &Column| matches!(column, Column::Figures { scan, .. } if scan.is_some() || columns.contains(&Column::Scan));
+    let has_scans = columns.contains(&Column::Scan);
+    let has_figures = |column: &Column| matches!(column, Column::Figures { scan, .. } if scan.is_some() || has_scans);
     columns.contains(&Column::Method) && columns.iter().any(has_figures)
 }
 

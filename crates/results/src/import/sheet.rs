@@ -4,6 +4,12 @@ use crate::saved::decode;
 use crate::{Error, Result};
 
 const MAX_BYTES: usize = 64 << 20;
+/// DTU has 124 scans, with up to three figures each.
+const MAX_COLUMNS: usize = 1000;
+/// Short rows count at the header's width, as they take that much memory.
+const MAX_CELLS: usize = 4_000_000;
+
+const WRONG_FILE: &str = "Check that this is the right file";
 
 pub struct Sheet<'a> {
     file: &'a str,
@@ -29,15 +35,23 @@ impl<'a> Sheet<'a> {
     /// The table under the first row that `is_header` accepts. `expected` says what such a row holds.
     pub fn read(file: &'a str, bytes: &[u8], is_header: impl Fn(&[String]) -> bool, expected: &str) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
-            return Err(Error::invalid(file, "it is over 64 MiB", "Check that this is the right file"));
+            return Err(Error::invalid(file, "it is over the limit of 64 MiB", WRONG_FILE));
         }
         let text = decode(file, bytes)?;
+        let is_header = |line: Line| line.cells.len() > MAX_COLUMNS || is_header(&line.cells);
         for separator in *b",;\t|" {
-            let Some(above) = lines(&text, separator).position(|line| is_header(&line.cells)) else { continue };
+            let Some(above) = lines(&text, separator).position(is_header) else { continue };
             let mut lines = lines(&text, separator);
             let notes = lines.by_ref().take(above).filter(|line| line.filled > 0).collect();
             let Some(header) = lines.next() else { continue };
             let mut sheet = Self { file, header_lines: vec![header.number], header, rows: Vec::new(), notes };
+            if sheet.header.cells.len() > MAX_COLUMNS {
+                return Err(sheet.error(
+                    &sheet.header,
+                    format!("it is over the limit of {MAX_COLUMNS} columns"),
+                    WRONG_FILE,
+                ));
+            }
             lines.try_for_each(|line| sheet.push(line))?;
             return Ok(sheet);
         }
@@ -66,6 +80,9 @@ impl<'a> Sheet<'a> {
         if line.cells.len() > width {
             let cause = format!("it has {} cells under a header of {width}", line.cells.len());
             return Err(self.error(&line, cause, "Put quotes around names and numbers that hold the separator"));
+        }
+        if (self.rows.len() + 1) * width > MAX_CELLS {
+            return Err(self.error(&line, format!("the table is over the limit of {MAX_CELLS} cells"), WRONG_FILE));
         }
         line.cells.resize(width, String::new());
         self.rows.push(line);

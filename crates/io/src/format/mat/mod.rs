@@ -15,6 +15,9 @@ use crate::{Error, Result};
 /// The largest variable that is read: MATLAB's own limit for version 5, and fifty times a DTU mask.
 const MAX_BYTES: usize = 1 << 31;
 
+/// The most that one deflated byte can stand for.
+const MAX_INFLATION: u64 = 1032;
+
 const HEADER_BYTES: usize = 128;
 
 /// A real array, kept in the type it was stored in.

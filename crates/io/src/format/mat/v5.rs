@@ -7,7 +7,7 @@ use std::path::Path;
 use flate2::bufread::ZlibDecoder;
 use mvskit_geometry::memory::zeroed_vec;
 
-use super::{Array, HEADER_BYTES, Variable, checked_size, damaged, not_numeric};
+use super::{Array, HEADER_BYTES, MAX_INFLATION, Variable, checked_size, damaged, not_numeric};
 use crate::format::scalar::{ByteOrder, Scalar};
 use crate::{Error, Result};
 
@@ -16,8 +16,6 @@ const COMPRESSED: u32 = 15;
 /// The class of MATLAB's objects, which have no dimensions before their name.
 const OPAQUE: u32 = 17;
 const COMPLEX_FLAG: u32 = 0x800;
-/// The most that one deflated byte can stand for.
-const MAX_INFLATION: u64 = 1032;
 
 pub fn read(path: &Path, file: File, order: ByteOrder, wanted: &[&str]) -> Result<Vec<Variable>> {
     let len = file.metadata().map_err(Error::reading(path))?.len();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hdf5_pure::{DType, Dataset, File, FormatError};
 
-use super::{Array, Variable, checked_size, damaged, not_numeric};
+use super::{Array, MAX_INFLATION, Variable, checked_size, damaged, not_numeric};
 use crate::format::scalar::{ByteOrder, Scalar};
 use crate::{Error, Result};
 
@@ -48,6 +48,7 @@ fn array(path: &Path, name: &str, dataset: &Dataset) -> Result<Array> {
     // HDF5 lists the fastest dimension last.
     let shape: Vec<usize> = dataset.shape().map_err(failure(path))?.iter().rev().map(|&len| len as usize).collect();
     let size = checked_size(path, name, &shape, scalar)?;
+    check_storage(path, name, dataset)?;
     let bytes = match scalar {
         Scalar::U8 => dataset.read_u8(),
         _ => dataset.read_f64().map(|values| bytemuck::cast_slice(&values).to_vec()),
@@ -57,6 +58,21 @@ fn array(path: &Path, name: &str, dataset: &Dataset) -> Result<Array> {
         return Err(damaged(path, format!("the data of `{name}` does not fit its shape {shape:?}")));
     }
     Ok(Array { shape, scalar, order, bytes })
+}
+
+/// The library allocates whatever the file claims, so the claims must fit the file's length.
+fn check_storage(path: &Path, name: &str, dataset: &Dataset) -> Result<()> {
+    let file_bytes = path.metadata().map_err(Error::reading(path))?.len();
+    // MATLAB leaves out chunks of zeros, so a small file may well hold a mask of DTU's size.
+    let capacity = file_bytes.saturating_mul(MAX_INFLATION).max(64 << 20);
+    let item_bytes = dataset.element_size().map_err(failure(path))?;
+    let fits = |shape: &[u64]| shape.iter().fold(item_bytes, |bytes, &side| bytes.saturating_mul(side)) <= capacity;
+    let mut is_sound = fits(&dataset.shape().map_err(failure(path))?);
+    if is_sound && dataset.is_chunked() {
+        is_sound = dataset.chunk_shape().map_err(failure(path))?.is_some_and(|shape| fits(&shape))
+            && dataset.chunks().map_err(failure(path))?.iter().all(|chunk| chunk.storage_size <= file_bytes);
+    }
+    if is_sound { Ok(()) } else { Err(damaged(path, format!("`{name}` claims more data than the file can hold"))) }
 }
 
 fn failure(path: &Path) -> impl Fn(hdf5_pure::Error) -> Error {

@@ -9,8 +9,9 @@ use rayon::prelude::*;
 
 use crate::{Error, Result};
 
-/// The size of the pieces that files are read in.
-pub const BLOCK_BYTES: usize = 1 << 18;
+/// The size of the pieces that files are read in. A fuzzer's small inputs must span several too.
+#[allow(unexpected_cfgs)]
+pub const BLOCK_BYTES: usize = if cfg!(fuzzing) { 64 } else { 1 << 18 };
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

@@ -87,6 +87,9 @@ pub(super) fn model(cameras_file: &Path, images_file: &Path) -> Result<Model> {
 pub(super) fn points(path: &Path) -> Result<Vec<Point>> {
     Records::read_all(path, |file| {
         let (_id, position, color, _error) = (file.u64()?, file.f64s::<3>()?, file.bytes()?, file.u64()?);
+        if !position.iter().all(|value| value.is_finite()) {
+            return Err(Error::invalid(path, "a point is not finite", "It is damaged: copy it again"));
+        }
         // Each element of the track is an image's id, then the observation's index.
         let image_ids = (0..file.u64()?).map(|_| file.u64().map(|both| both as u32)).collect::<Result<_>>()?;
         Ok(Point { position: position.into(), color, image_ids })

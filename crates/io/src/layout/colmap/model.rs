@@ -6,7 +6,7 @@ use std::path::Path;
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 use mvskit_geometry::{Lens, Rgb, Size};
 
-use crate::{Error, Result};
+use crate::{Error, Result, check_size};
 
 pub(super) struct Model {
     pub cameras: BTreeMap<u32, Calibration>,
@@ -108,13 +108,10 @@ impl Kind {
         if parameters.len() != self.parameter_count() || parameters.iter().any(|value| !value.is_finite()) {
             return Err(damaged(format!("a {} camera needs {} finite parameters", self.name, self.parameter_count())));
         }
-        if ![width, height].iter().all(|side| (1..=1 << 20).contains(side)) {
-            return Err(damaged(format!("a camera is {width}x{height}")));
-        }
         let (focal, rest) = parameters.split_at(self.focal_lengths);
         let focal = DVec2::new(focal[0], focal[self.focal_lengths - 1]);
         Ok(Calibration {
-            size: Size::new(width as usize, height as usize),
+            size: check_size(path, Size::new(width as usize, height as usize))?,
             k: DMat3::from_scale_angle_translation(focal, 0.0, DVec2::from_slice(rest) - 0.5),
             lens: (self.lens)(&rest[2..]),
         })

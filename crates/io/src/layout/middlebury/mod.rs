@@ -18,7 +18,7 @@ use super::folder::Folder;
 use super::source::DepthCoding;
 use super::{Found, Layout, OpenOptions, ViewFiles};
 use crate::format::{pfm, picture};
-use crate::{Error, Result};
+use crate::{Error, Result, check_finished};
 
 /// One of the three sizes of the 2006 scenes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -230,6 +230,7 @@ pub fn find_pairs(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
 /// To vary these between the sides, open it twice.
 pub fn open_pair(path: &Path, options: &OpenOptions) -> Result<Pair> {
     let found = super::find::choose(path, options)?;
+    check_finished(&found.folder)?;
     let folder = Folder::list(&found.folder)?;
     let pair = match found.layout {
         Layout::Middlebury2006 => y2006::pair(&folder, options)?,

@@ -52,6 +52,24 @@ fn a_binary_model_cut_anywhere_is_an_error() {
 }
 
 #[test]
+fn an_absurd_size_or_point_is_refused() {
+    let tree = colmap_project();
+    let points = [SparsePoint { position: DVec3::NAN, color: [0; 3], view_ids: Vec::new() }];
+    let scene = tree.open(all()).scene;
+    colmap::write_model(&tree.path("sparse/0"), &[(&scene.views()[0], "0.png")], &points, Encoding::Binary).unwrap();
+    assert_says(&tree.open(all()).points.unwrap().read().unwrap_err().to_string(), "not finite");
+    for side in [0.0, 1e6, 1e30] {
+        let tree = Tree::new();
+        let frame = serde_json::json!({"file_path": "0.png", "transform_matrix": layout::rows(Default::default())});
+        tree.write(
+            "transforms.json",
+            serde_json::json!({"fl_x": 9, "w": side, "h": side, "frames": [frame]}).to_string(),
+        );
+        assert_says(&tree.refusal(all()), "the limit is 1 to 2^28 pixels");
+    }
+}
+
+#[test]
 fn nerfstudios_axes_world_and_depth_unit_are_undone() {
     let tree = Tree::new();
     // In the original world the camera is at (0, 0, -10) and looks along +z with y down.

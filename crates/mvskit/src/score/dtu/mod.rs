@@ -22,7 +22,7 @@ pub use self::options::{Align, Preparation, ScoreDtuOptions};
 use self::resume::{earlier_result, reusable_scores};
 pub use self::scan::DtuScan;
 use crate::Result;
-use crate::files::{check_outputs, write_json};
+use crate::files::{check_outputs, check_replaces_only_json, write_json};
 use crate::shard::Shard;
 
 const DEFAULT_MEMORY_GB: f64 = 4.0;
@@ -55,6 +55,7 @@ pub fn score_dtu(
     let mut result = DtuResult::awaiting(header, options.protocol(), options.split.map(Into::into), scans);
     let outputs: Vec<PathBuf> = jobs.iter().flat_map(|job| scan::outputs(job.scan, options)).flatten().collect();
     check_outputs(outputs.iter().chain(&options.output).map(PathBuf::as_path), jobs.iter().flat_map(Job::files))?;
+    options.output.as_deref().map(check_replaces_only_json).transpose()?;
 
     if let Some(earlier) = earlier_result(&jobs, options)?.filter(|_| outputs.is_empty()) {
         let reusable = reusable_scores(earlier, &jobs, options, progress)?;

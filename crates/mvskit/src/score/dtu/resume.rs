@@ -7,11 +7,12 @@ use rayon::prelude::*;
 use super::ScoreDtuOptions;
 use super::job::Job;
 use crate::Result;
+use crate::compare::earlier_dtu_result;
 
 /// The result that is at the output path already. Replacing it must not lose the rest of a batch.
 pub fn earlier_result(jobs: &[Job], options: &ScoreDtuOptions) -> Result<Option<DtuResult>> {
     let Some(output) = &options.output else { return Ok(None) };
-    let earlier = std::fs::read(output).ok().and_then(|bytes| serde_json::from_slice::<DtuResult>(&bytes).ok());
+    let earlier = earlier_dtu_result(output);
     let batch = earlier.iter().filter(|earlier| earlier.scans.len() + earlier.unscored.len() > 1);
     match batch.flat_map(|batch| &batch.scans).find(|scored| jobs.iter().all(|job| job.scan != scored.scan)) {
         Some(lost) => {

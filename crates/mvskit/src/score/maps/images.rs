@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use mvskit_geometry::{Image, Progress, Rgb, Size};
-use mvskit_io::format::{deep_picture, pfm, picture};
+use mvskit_io::format::{pfm, picture};
 use mvskit_io::layout::{OpenOptions, Opened, find_scenes};
 use mvskit_io::{Error as IoError, dtu};
 use mvskit_results::{InputFile, Label};
@@ -240,7 +240,7 @@ fn levels(pixel: &Rgb) -> Levels {
 }
 
 fn read_deep(path: &Path) -> Result<Option<Image<Levels>>> {
-    Ok(deep_picture::read(path)?.map(|deep| deep.map(|pixel| pixel.map(|value| f32::from(value) / 257.0))))
+    Ok(picture::read_rgb16(path)?.map(|deep| deep.map(|pixel| pixel.map(|value| f32::from(value) / 257.0))))
 }
 
 fn read_levels(path: &Path) -> Result<Image<Levels>> {
