@@ -143,6 +143,13 @@ def cameras(root):
     yield Sample("transform", save(root / "transform.txt", f"# a sample\n{POSE.tolist()}\n"))
 
 
+def rig(root):
+    optics = {"size": {"width": 48, "height": 32}, "focal_px": [20, 20], "centre_px": [8, 6], "distortion": [0.1] * 5}
+    position = {"number": 1, "left_from_world": POSE.tolist(), "right_from_world": POSE.tolist()}
+    document = {"schema": 1, "left": optics, "right": optics, "positions": [position]}
+    yield Sample("rig", save(root / "rig.json", json.dumps(document)))
+
+
 def tables(root):
     long = "method,scan,metric,value,source,tag:views\n" + "".join(
         f"{method},{scan},{metric},0.{scan}{views},Paper,{views}\n"
@@ -173,4 +180,4 @@ def results(root):
         yield Sample("result", save(path, json.dumps(json.loads(path.read_text()))))
 
 
-GROUPS = {group.__name__: group for group in (ply, obj, maps, mat, colmap, cameras, tables, results)}
+GROUPS = {group.__name__: group for group in (ply, obj, maps, mat, colmap, cameras, rig, tables, results)}

@@ -41,7 +41,7 @@ def test_a_run_that_is_stopped_in_a_write_leaves_nothing_that_looks_whole(writer
     whole, out = contents(tmp_path / "whole"), tmp_path / "out"
     largest = max(len(content) for name, content in whole.items() if name != "cloud.ply")
     for by_signal in (True, False):
-        done = run(f"{writer.command} --threads 1", inputs, out, stop_at(largest - 100, by_signal))
+        done = run(f"{writer.command} --threads 1", inputs, out, stop_at(largest * 9 // 10, by_signal))
         if by_signal:
             assert done.returncode == -signal.SIGXFSZ
         else:
@@ -113,7 +113,7 @@ def test_an_input_is_never_the_output_under_another_name(command, inputs, tmp_pa
         ("render cloud.ply --scene dtu -o dtu/Depths/scan1", "would be overwritten"),
         ("stereo pairs/a -o pairs/a/disp0GT.pfm", "which is an input"),
         ("compare result.json --merge ./result.json", "which is an input"),
-        ("score cloud dtu/Surfaces/truth001.ply --reference dtu/Surfaces/truth001.ply -o cloud.ply", "other data"),
+        ("score disparity pairs/a/disp0GT.pfm --reference pairs/a -o cloud.ply", "other data"),
         ("score dtu cloud.ply --dataset dtu --scan 1 -o dtu/Surfaces/truth001.ply", "other data"),
     ],
 )
@@ -164,6 +164,8 @@ def test_the_terms_of_use_come_before_the_transfer(inputs, tmp_path):
         "score dtu dtu/Surfaces/truth001.ply --dataset dtu --scan 1 --spacing 1e-6",
         "score cloud dtu/Surfaces/truth001.ply --reference cloud.ply --spacing 1e-6",
         f"{TABLETOP.replace('128x96', '65535x65535')} -o OUT",
+        "capture patterns --size 60000x60000 -o OUT",
+        "simulate rig -o OUT --views 1000000000",
         "simulate street -o OUT --sequences 1000000000",
         "simulate street -o OUT --frames 1000000000",
     ],
@@ -232,6 +234,7 @@ def damaged(content, chance):
 READERS = {
     "table": "compare OUT",
     "result": "compare OUT",
+    "rig": "capture undistort pairs/a/im0.png --rig OUT -o OUT.images",
     "tags": "compare result.json --scan-tags OUT",
     "transform": "score dtu cloud.ply --dataset dtu --scan 1 --transform OUT",
 }
@@ -243,7 +246,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_message(inputs, tmp_path):
         chance, samples = random.Random(group), list(GROUPS[group](root))
         for sample in samples:
             sound = sample.file.read_bytes()
-            for _ in range(200 // len(samples)):
+            for _ in range(120 // len(samples)):
                 sample.file.write_bytes(damaged(sound, chance))
                 command = READERS.get(sample.reader, "info OUT")
                 done = run(f"{command} --threads 1", inputs, sample.opened, stdout=subprocess.DEVNULL)

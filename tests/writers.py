@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from samples import save
+from samples import rig, save
 from scene_files import BINARY
 
 MARK = "UNFINISHED-mvskit.txt"
@@ -34,6 +34,11 @@ WRITERS = {
     "reconstruct": Writer("reconstruct dtu --preset fast --device cpu -o OUT", "fuse dtu --depths OUT -o OUT.ply"),
     "stereo": Writer("stereo pairs --preset fast -o OUT", "score disparity OUT --reference pairs", "."),
     "download": Writer("download middlebury2006 --size third --scan Aloe --from Aloe.zip -o OUT", "info OUT"),
+    "patterns": Writer("capture patterns --size 64x64 -o OUT", None, "."),
+    "undistort": Writer(
+        "capture undistort pairs/a/im?.png --rig rig.json -o OUT", "capture undistort OUT --rig rig.json -o OUT.2", "."
+    ),
+    "board": Writer("capture board -o OUT/a.svg"),
     "fuse": Writer("fuse dtu --depths dtu/Depths/scan1 -o OUT/a.ply"),
     "mesh": Writer("mesh cloud.ply --depth 5 -o OUT/a.ply"),
     "score dtu": Writer("score dtu cloud.ply --dataset dtu --scan 1 --save-errors OUT -o OUT/a.json"),
@@ -76,6 +81,7 @@ def make_inputs(root):
         files = {"im0.png": texture[:, :-4], "im1.png": texture[:, 4:], "calib.txt": calib}
         for file, content in (files | {"disp0GT.pfm": np.full((32, width), 4, "f4")}).items():
             save(root / "pairs" / name / file, content)
+    list(rig(root))
     with zipfile.ZipFile(root / "Aloe.zip", "w") as archive:
         archive.writestr("Aloe/dmin.txt", "200")
         for name, level in {"disp1": 0, "disp5": 0, "view1": 9, "view5": 0}.items():

@@ -8,7 +8,7 @@ use mvskit_geometry::{Bounds, Camera, PointCloud, Reference};
 use super::ReferenceFiles;
 use crate::format::mat::{self, Values};
 use crate::format::ply;
-use crate::{Result, write_atomically};
+use crate::{Error, Result, write_atomically};
 
 /// The text of a `pos_NNN.txt`: the three rows of the projection matrix.
 pub fn projection_text(camera: &Camera) -> String {
@@ -33,7 +33,11 @@ impl ReferenceFiles {
     }
 
     /// Writes the cloud, and the mask and the plane where there is both one and a path for it.
+    /// Earlier files go first: a missing one is an error, whereas old and new together would give a score.
     pub fn write(&self, reference: Reference) -> Result<()> {
+        for path in [&self.points].into_iter().chain(&self.mask).chain(&self.plane).filter(|path| path.is_file()) {
+            std::fs::remove_file(path).map_err(Error::writing(path))?;
+        }
         if let Some((path, plane)) = self.plane.as_ref().zip(reference.plane) {
             mat::write(path, &[("P", &[4, 1], Values::Real(&plane.to_array()))])?;
         }

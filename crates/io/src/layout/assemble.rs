@@ -89,7 +89,10 @@ impl Frame {
             self.invalid(&cause, "Give a rotation and a translation, without scale or K")
         })?;
         let resize = self.image_size.is_some() && intrinsics.size != size;
-        Ok(Camera { intrinsics: if resize { intrinsics.resized(size) } else { intrinsics }, cam_from_world })
+        let camera = Camera { intrinsics: if resize { intrinsics.resized(size) } else { intrinsics }, cam_from_world };
+        Some(camera).filter(|camera| camera.projection().is_finite()).ok_or_else(|| {
+            self.invalid("K or the translation is too large to compute with", "Restore the file from its source")
+        })
     }
 }
 

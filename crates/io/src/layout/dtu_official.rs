@@ -11,7 +11,7 @@ use super::assemble::{Frame, Reading};
 use super::folder::{Folder, file_name, number, number_between, some_of, stem};
 use super::{Light, ViewFiles, text};
 use crate::format::{mat, picture};
-use crate::{Error, Result};
+use crate::{Error, Result, check_finished};
 
 /// All of the LEDs on.
 const DEFAULT_LIGHT: Light = Light::Index(3);
@@ -109,6 +109,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
             let fix = "Unpack SampleSet.zip, which holds it, beside the Rectified folder";
             Error::invalid(&reading.folder.path, "Calibration/cal18 is not in any of the three folders above", fix)
         })?;
+    check_finished(&calibration.path)?;
     let cameras = calibration.by_id(&["txt"], |stem| number_between("pos_", stem, "")?.checked_sub(1))?;
     let mut frames = reading.frames(&cameras, &images, |id, path| {
         let files = ViewFiles { camera: path.clone(), image: images.get(&id).cloned(), ..ViewFiles::default() };

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use mvskit_capture::{Dark, DarkSum, Rig, Side, Undistorter};
 use mvskit_geometry::{Progress, Size};
+use mvskit_io::Unfinished;
 use mvskit_io::format::photo::Photo;
 use mvskit_io::layout::id_ranges;
 use serde::{Deserialize, Serialize};
@@ -246,6 +247,7 @@ fn redraw(
 ) -> Result<CleanReport> {
     let open = |path| targets.keep_off(&ImageFolder::open(path)?).and_then(|()| DarkFrames::open(path, progress));
     let dark = dark.map(open).transpose()?;
+    let unfinished = Unfinished::begin([&targets.folder])?;
     progress.stage(if lens.is_some() { "Undistorting" } else { "Cleaning" }, images.files.len() as u64);
     let dead = images.map(progress, |index, mut photo| {
         let file = &images.files[index];
@@ -256,6 +258,7 @@ fn redraw(
         photo.write_png(&targets.files[index])?;
         Ok(dead)
     })?;
+    unfinished.finish()?;
     let sensor = dark.map(|DarkFrames { dark, frames }| SensorReport {
         dark_frames: frames,
         dark_level: dark.mean_level(),

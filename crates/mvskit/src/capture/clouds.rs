@@ -45,6 +45,7 @@ pub fn cloud_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             files.push(path.clone());
             continue;
         }
+        mvskit_io::check_finished(path)?;
         let entries = path.read_dir().map_err(mvskit_io::Error::reading(path))?.flatten().map(|entry| entry.path());
         let is_cloud = |name: String| name.to_lowercase().ends_with(".ply") && !name.starts_with('.');
         let mut inside: Vec<_> = entries.filter(|file| is_cloud(file_name(file))).collect();

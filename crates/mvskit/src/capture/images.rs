@@ -42,6 +42,8 @@ impl ImageFolder {
 
     /// Some of the images in the folder `path`.
     pub fn of_files(path: &Path, files: Vec<PathBuf>) -> Result<Self> {
+        let folder = if path.is_dir() { Some(path) } else { path.parent().filter(|_| !path.is_file()) };
+        folder.map(mvskit_io::check_finished).transpose()?;
         let sizes = files.iter().map(|file| read_size(file)).collect::<Result<Vec<_>, _>>()?;
         let mut sorted = sizes.clone();
         sorted.sort_by_key(|size| (size.width, size.height));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mvskit_capture::gray::Patterns;
 use mvskit_geometry::{Progress, Size};
+use mvskit_io::Unfinished;
 use mvskit_io::format::photo::Photo;
 use mvskit_io::format::picture::write_png;
 use mvskit_io::layout::image_files;
@@ -46,6 +47,7 @@ pub fn patterns(output: &Path, size: Size, progress: &dyn Progress) -> Result<Pa
             return Err(mvskit_io::Error::invalid(output, cause, "Give -o an empty folder").into());
         }
     }
+    let unfinished = Unfinished::begin([output])?;
     progress.stage("Writing the patterns", files.len() as u64);
     files.par_iter().zip(frames).try_for_each(|(file, frame)| {
         progress.check()?;
@@ -53,6 +55,7 @@ pub fn patterns(output: &Path, size: Size, progress: &dyn Progress) -> Result<Pa
         progress.advance(1);
         Ok::<_, Error>(())
     })?;
+    unfinished.finish()?;
     Ok(PatternsReport { output: output.into(), size, files })
 }
 

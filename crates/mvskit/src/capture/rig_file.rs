@@ -65,8 +65,8 @@ impl OpticsRecord {
 
     fn optics(&self) -> Result<Optics, String> {
         let Self { size, focal_px, centre_px, distortion: [k1, k2, p1, p2, k3], reprojection_px } = *self;
-        if focal_px.iter().any(|&focal| focal <= 0.0) || size.width.min(size.height) == 0 {
-            return Err("a focal length or an image size is not positive".into());
+        if focal_px.iter().any(|&focal| focal <= 0.0) {
+            return Err("a focal length is not positive".into());
         }
         let intrinsics = Intrinsics { size, focal_px: focal_px.into(), centre_px: centre_px.into(), skew_px: 0.0 };
         Ok(Optics { intrinsics, lens: Lens::radial_tangential(&[k1, k2, k3], [p1, p2]), reprojection_px })
@@ -106,8 +106,11 @@ pub fn read_rig(path: &Path) -> Result<Rig> {
         let cause = format!("its schema is {schema}, and this version reads {SCHEMA}");
         return Err(mvskit_io::Error::invalid(path, cause, "Update mvskit").into());
     }
-    let rig = read_json::<RigRecord>(path, WHAT)?.rig();
-    Ok(rig.map_err(|cause| mvskit_io::Error::invalid(path, cause, "Correct it, or calibrate again"))?)
+    let record: RigRecord = read_json(path, WHAT)?;
+    for optics in std::iter::once(&record.left).chain(&record.right) {
+        mvskit_io::check_size(path, optics.size)?;
+    }
+    Ok(record.rig().map_err(|cause| mvskit_io::Error::invalid(path, cause, "Correct it, or calibrate again"))?)
 }
 
 /// Writes a rig file.

@@ -8,8 +8,8 @@ use mvskit_capture::gray::{self, DecodeOptions};
 use mvskit_capture::scan::{self, MatchOptions, View};
 use mvskit_capture::{Error as CaptureError, Optics, Rig, Side};
 use mvskit_geometry::{Progress, Rigid, Size};
-use mvskit_io::Error as FileError;
 use mvskit_io::format::picture::read_rgb;
+use mvskit_io::{Error as FileError, Unfinished};
 use serde::{Deserialize, Serialize};
 
 use super::clouds::{number_in_name, write_scan};
@@ -107,6 +107,7 @@ pub fn scan(
     let jobs = jobs(scans, (rig, &read_rig(rig)?), output, &options.positions)?;
     check_outputs(jobs.iter().map(|job| job.cloud.as_path()), [rig])?;
 
+    let unfinished = Unfinished::begin((jobs.len() > 1).then_some(output))?;
     let mut report = ScanReport { scans: Vec::new(), seconds: ScanSeconds::default() };
     progress
         .stage("Scanning", jobs.iter().flat_map(|job| &job.cameras).map(|camera| camera.0.files.len() as u64).sum());
@@ -135,6 +136,7 @@ pub fn scan(
         let ([left, right], scanner_mm) = (decoded.map(|decoded| decoded.summary), made.scanner_mm);
         report.scans.push(ScannedPosition { position, cloud, scanner_mm, left, right, summary: made.summary });
     }
+    unfinished.finish()?;
     Ok(report)
 }
 

@@ -165,7 +165,11 @@ pub fn rig(output: &Path, options: &RigOptions, progress: &dyn Progress) -> Resu
     let (truth, surface) = (output.join("truth.json"), output.join("truth.ply"));
     let all = || of_board.iter().chain(&of_subject).chain(scans.as_flattened());
     let images: Vec<_> = all().flat_map(|series| series.files.clone()).collect();
-    Claim::new(output, "rig")?.take(images.iter().chain([&truth, &surface]).cloned(), options)?;
+    let mut folders: Vec<PathBuf> = images.iter().filter_map(|image| Some(image.parent()?.into())).collect();
+    folders.sort();
+    folders.dedup();
+    let unfinished =
+        Claim::new(output, "rig")?.take(&folders, images.iter().chain([&truth, &surface]).cloned(), options)?;
 
     progress.stage("Photographing", all().count() as u64);
     let take = |stage: &Stage, all: &[Series], is_grey: &(dyn Fn(usize) -> bool + Sync)| {
@@ -185,6 +189,7 @@ pub fn rig(output: &Path, options: &RigOptions, progress: &dyn Progress) -> Resu
     let ball = (subject == Subject::Ball).then_some(TrueBall { centre_mm: centre.to_array(), radius_mm });
     write_json(&truth, &Truth { left, right, ball })?;
     ply::write(&surface, &stage.surface())?;
+    unfinished.finish()?;
     Ok(RigReport {
         output: output.into(),
         views,

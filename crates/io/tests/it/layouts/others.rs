@@ -54,6 +54,9 @@ fn a_binary_model_cut_anywhere_is_an_error() {
 #[test]
 fn an_absurd_size_or_point_is_refused() {
     let tree = colmap_project();
+    tree.write("sparse/0/images.txt", "1 1 0 0 0 0 1e308 0 3 0.png");
+    assert_says(&tree.refusal(all()), "too large to compute with");
+    let tree = colmap_project();
     let points = [SparsePoint { position: DVec3::NAN, color: [0; 3], view_ids: Vec::new() }];
     let scene = tree.open(all()).scene;
     colmap::write_model(&tree.path("sparse/0"), &[(&scene.views()[0], "0.png")], &points, Encoding::Binary).unwrap();

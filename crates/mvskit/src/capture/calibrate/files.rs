@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mvskit_capture::{Calibration, Rig};
 use mvskit_io::format::mat::{self, Values};
-use mvskit_io::{Error, dtu};
+use mvskit_io::{Error, Unfinished, dtu};
 use rayon::prelude::*;
 
 use crate::Result;
@@ -23,6 +23,7 @@ pub struct CalibrationFiles<'a> {
 impl<'a> CalibrationFiles<'a> {
     pub fn claim(root: &'a Path) -> Result<Self> {
         let mut files = Self { root, earlier: Vec::new() };
+        mvskit_io::check_writable(&files.rig())?;
         let is_ours = files.rig().exists();
         if is_ours {
             files.earlier =
@@ -48,8 +49,15 @@ impl<'a> CalibrationFiles<'a> {
         self.root.join(FOLDER).join(format!("pos_{number:03}.txt"))
     }
 
-    /// The order keeps every file listed in the rig that is there, wherever the writing stops.
     pub fn write(&self, rig: &Rig, calibration: &Calibration) -> Result<()> {
+        let folder = Some(self.root.join(FOLDER)).filter(|folder| folder.exists() || !rig.positions.is_empty());
+        let unfinished = Unfinished::begin(folder)?;
+        self.replace(rig, calibration)?;
+        Ok(unfinished.finish()?)
+    }
+
+    /// The order keeps every file listed in the rig that is there, wherever the writing stops.
+    fn replace(&self, rig: &Rig, calibration: &Calibration) -> Result<()> {
         for path in self.earlier.iter().filter(|path| path.exists()) {
             std::fs::remove_file(path).map_err(Error::writing(path))?;
         }
