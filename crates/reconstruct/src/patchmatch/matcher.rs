@@ -35,6 +35,7 @@ pub(super) struct Matcher<'a> {
     /// How often the images are halved in each stage.
     levels: Vec<usize>,
     most_pixels: usize,
+    cache_bytes: usize,
     kernels: &'a Kernels,
     store: &'a dyn Store,
     drafts: Drafts<'a>,
@@ -61,7 +62,18 @@ impl<'a> Matcher<'a> {
         let coarsest = sizes().map(coarsest_level).max().unwrap_or(0);
         let levels = (1..=coarsest).rev().chain(std::iter::repeat_n(0, settings.fine_stages.max(1))).collect();
         let (most_pixels, drafts) = (sizes().map(Size::area).max().unwrap_or(0).max(1), Drafts::new(store));
-        Self { scene, settings, neighbourhoods, levels, most_pixels, kernels, store, drafts, progress }
+        Self {
+            scene,
+            settings,
+            neighbourhoods,
+            levels,
+            most_pixels,
+            cache_bytes: CACHE_BYTES,
+            kernels,
+            store,
+            drafts,
+            progress,
+        }
     }
 
     /// Gives where each view's last stage ran, and each stage's wall time in seconds.
@@ -72,7 +84,7 @@ impl<'a> Matcher<'a> {
         let place = self.kernels.adapter().map_or("the CPU".into(), ToString::to_string);
         self.progress.stage(&format!("Matching on {place}"), work.map(|(stage, i)| self.pixels(stage, i)).sum());
 
-        let mut pyramids = Cache::new(CACHE_BYTES, self.most_pixels * PYRAMID_BYTES_PER_PIXEL);
+        let mut pyramids = Cache::new(self.cache_bytes, self.most_pixels * PYRAMID_BYTES_PER_PIXEL);
         let (mut devices, mut stages_s) = (vec![None; views.len()], Vec::new());
         for (stage, pending) in pending.iter().enumerate() {
             let (start, mut rest) = (Instant::now(), pending.as_slice());
@@ -116,8 +128,8 @@ impl<'a> Matcher<'a> {
     /// How many of the first of `pending` fit in a cache of `capacity` views, with their sources.
     fn batch_length(&self, stage: usize, pending: &[usize], capacity: usize) -> usize {
         let least = self.lanes(stage).min(pending.len());
-        let longer = least + 1..pending.len().min(capacity) + 1;
-        least + longer.take_while(|&length| self.with_sources(&pending[..length]).len() <= capacity).count()
+        let longer: Vec<_> = (least + 1..=pending.len().min(capacity)).collect();
+        least + longer.partition_point(|&length| self.with_sources(&pending[..length]).len() <= capacity)
     }
 
     /// Each lane takes the next view as soon as it is free, so one's preparing and writing overlap another's kernel.
@@ -256,5 +268,30 @@ impl<'a> Matcher<'a> {
         let frame = self.frame(index, self.levels[stage]);
         let values = self.drafts.load(Draft { stage, view_id: self.scene.views()[index].id, part })?;
         Ok(from_values(frame.camera.intrinsics.size, values).map(|earlier| (frame, earlier)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mvskit_geometry::Silent;
+    use mvskit_scene::neighbours::find_neighbourhoods;
+
+    use super::*;
+    use crate::patchmatch::MemoryStore;
+    use crate::patchmatch::stage::{CROSS_MM, PLAIN, SIZE};
+
+    #[test]
+    fn a_scene_that_is_longer_than_the_cache_gives_the_same_bits() {
+        let (scene, settings) = (PLAIN.scene(&CROSS_MM, |_| SIZE), Settings { sources: 2, ..Settings::default() });
+        let (neighbourhoods, kernels) = (find_neighbourhoods(&scene, &Silent).unwrap(), Kernels::new(None, false));
+        let maps = |views: usize| {
+            let store = MemoryStore::default();
+            let matcher = Matcher::new(&scene, &settings, &neighbourhoods, &kernels, &store, &Silent);
+            let matcher = Matcher { cache_bytes: views * SIZE.area() * PYRAMID_BYTES_PER_PIXEL, ..matcher };
+            rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| matcher.run()).unwrap();
+            scene.views().iter().map(|view| store.maps(view).unwrap()).collect::<Vec<_>>()
+        };
+        let whole = maps(5);
+        assert!(maps(4) == whole && maps(0) == whole);
     }
 }

@@ -18,6 +18,10 @@ mod model;
 mod problem;
 mod pyramid;
 mod settings;
+#[cfg(test)]
+#[expect(dead_code, reason = "the integration tests use the rest")]
+#[path = "../../tests/it/stage.rs"]
+mod stage;
 mod store;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -71,6 +71,18 @@ fn store_nothing() {
     store(vec3f(), 0.0, 0.0, 0u);
 }
 
+// For the passes that only refine. Where the disparity is not above 0, the invocation is done.
+fn take_plane(id: vec3u) -> vec3f {
+    if !take_pixel(id) {
+        return vec3f();
+    }
+    let plane = load_plane(pixel);
+    if plane.x <= 0.0 {
+        store_nothing();
+    }
+    return plane;
+}
+
 // The edge's pixels are repeated beyond it.
 fn guide_word(at: vec2i) -> u32 {
     let inside = clamp(at, vec2i(0, task.held_rows.x), vec2i(task.width, task.held_rows.y) - 1);

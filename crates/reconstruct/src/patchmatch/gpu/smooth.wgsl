@@ -2,12 +2,8 @@
 
 @compute @workgroup_size(GROUP_WIDTH, GROUP_HEIGHT)
 fn fit(@builtin(global_invocation_id) id: vec3u) {
-    if !take_pixel(id) {
-        return;
-    }
-    let plane = load_plane(pixel);
+    let plane = take_plane(id);
     if plane.x <= 0.0 {
-        store_nothing();
         return;
     }
     let own_variance = max(load(pixel, VARIANCE), MIN_VARIANCE);

@@ -6,16 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use mvskit_geometry::{Cancelled, Progress, Silent, Size};
 use mvskit_scene::{DepthRange, Scene, View};
 
-use self::stage::{CROSS_MM, PLAIN, percentile, sorted};
 use super::super::Gpu;
 use super::open;
 use crate::patchmatch::kernels::Kernels;
+use crate::patchmatch::stage::{CROSS_MM, PLAIN, percentile, sorted};
 use crate::patchmatch::{Device, Matching, MemoryStore, Settings, Store, estimate_with, lock};
 use crate::{Error, Result};
-
-#[expect(dead_code, reason = "the integration tests use the rest")]
-#[path = "../../../../tests/it/stage.rs"]
-mod stage;
 
 /// Just wide enough for two stages.
 fn scene() -> Scene {
