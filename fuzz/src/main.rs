@@ -7,11 +7,11 @@ use std::error::Error;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use mvskit_geometry::Silent;
-use mvskit_io::format::{Attributes, mat, picture, read_map, read_surface};
-use mvskit_io::layout::{self, OpenOptions};
-use mvskit_results::table::{Format, render};
-use mvskit_results::{CompareSettings, Comparison, Method, SavedResult, ScanTags, read_published, read_scan_tags};
+use mvskit::Silent;
+use mvskit::io::format::{Attributes, mat, picture, read_map, read_surface};
+use mvskit::io::layout::{self, OpenOptions};
+use mvskit::results::table::{Format, render};
+use mvskit::results::{CompareSettings, Comparison, Method, SavedResult, ScanTags, read_published, read_scan_tags};
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -55,6 +55,7 @@ fn read(reader: &str, path: &Path, bytes: &[u8]) -> Outcome {
             }
         }
         "scene" => scene(path)?,
+        "rig" => drop(mvskit::capture::read_rig(path)?),
         "transform" => drop(layout::read_transform(path)?),
         "table" => compare(read_published("a.csv", bytes)?)?,
         "tags" => drop(read_scan_tags("a.csv", bytes)?),
@@ -62,7 +63,7 @@ fn read(reader: &str, path: &Path, bytes: &[u8]) -> Outcome {
             let result = SavedResult::parse("a.json", bytes)?;
             let method = Method::of(&result)?;
             compare(vec![Method { name: Some("another".into()), ..method.clone() }, method])?;
-            mvskit_results::merge(&[result.clone(), result])?;
+            mvskit::results::merge(&[result.clone(), result])?;
         }
         _ => panic!("there is no reader `{reader}`"),
     }
