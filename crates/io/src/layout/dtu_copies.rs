@@ -5,8 +5,8 @@ use std::path::Path;
 use glam::{DMat3, DVec2, DVec3};
 use mvskit_geometry::{Intrinsics, Size, Window};
 
-use super::assemble::Frame;
 use super::folder::file_name;
+use super::frame::Frame;
 
 /// The size of DTU's images.
 pub(super) const FULL_SIZE: Size = Size::new(1600, 1200);

@@ -7,8 +7,9 @@ use mvskit_geometry::Lens;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::assemble::{Frame, Reading};
+use super::assemble::Reading;
 use super::folder::{Folder, file_name, number, number_between, some_of, stem};
+use super::frame::Frame;
 use super::{Light, ViewFiles, text};
 use crate::format::{mat, picture};
 use crate::{Error, Result, check_finished};

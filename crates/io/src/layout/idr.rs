@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use glam::DAffine3;
 use mvskit_scene::View;
 
-use super::assemble::{Frame, Reading};
+use super::assemble::Reading;
 use super::folder::{Folder, file_name, number, number_between, stem};
+use super::frame::Frame;
 use super::{ViewFiles, names, text};
 use crate::format::{npz, picture};
 use crate::{Error, Result};

@@ -8,6 +8,7 @@ mod dtu_extras;
 mod dtu_official;
 mod find;
 mod folder;
+mod frame;
 pub mod idr;
 pub mod middlebury;
 mod mvs_synth;
@@ -120,7 +121,7 @@ impl Layout {
         }
     }
 
-    fn read(self, reading: &mut assemble::Reading) -> Result<Vec<assemble::Frame>> {
+    fn read(self, reading: &mut assemble::Reading) -> Result<Vec<frame::Frame>> {
         match self {
             Self::Dtu => dtu_official::read(reading),
             Self::Mvsnet => mvsnet::read(reading),
@@ -193,7 +194,7 @@ pub fn read_camera(path: &Path) -> Result<(Camera, Option<DepthRange>)> {
     let files = ViewFiles { camera: path.into(), ..ViewFiles::default() };
     if text::read(path)?.trim_start().starts_with(char::is_alphabetic) {
         let cam = mvsnet::cam::read(path)?;
-        return Ok((assemble::Frame::new(0, files, cam.k, cam.cam_from_world)?.camera(None)?, cam.depth_range));
+        return Ok((frame::Frame::new(0, files, cam.k, cam.cam_from_world)?.camera(None)?, cam.depth_range));
     }
-    Ok((assemble::Frame::from_projection(0, files, text::projection(path)?)?.camera(None)?, None))
+    Ok((frame::Frame::from_projection(0, files, text::projection(path)?)?.camera(None)?, None))
 }

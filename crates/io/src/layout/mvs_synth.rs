@@ -6,8 +6,9 @@ use glam::{DMat3, DVec2};
 use mvskit_geometry::Size;
 use serde::Deserialize;
 
-use super::assemble::{Frame, Reading};
+use super::assemble::Reading;
 use super::folder::{Folder, number};
+use super::frame::Frame;
 use super::{ViewFiles, text};
 use crate::Result;
 use crate::format::picture;

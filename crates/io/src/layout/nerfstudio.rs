@@ -8,8 +8,9 @@ use mvskit_geometry::{Lens, Size};
 use mvskit_scene::View;
 use serde::{Deserialize, Serialize};
 
-use super::assemble::{Frame, Reading};
+use super::assemble::Reading;
 use super::colmap::PointsFile;
+use super::frame::Frame;
 use super::names::{self, Finder};
 use super::source::DepthCoding;
 use super::{ViewFiles, text};

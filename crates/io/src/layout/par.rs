@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use glam::{DAffine3, DVec3};
 
-use super::assemble::{Frame, Reading};
+use super::assemble::Reading;
+use super::frame::Frame;
 use super::{ViewFiles, text};
 use crate::{Error, Result};
 

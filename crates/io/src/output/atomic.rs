@@ -41,9 +41,14 @@ pub fn write_atomically(path: &Path, content: impl FnOnce(&mut BufWriter<&File>)
         #[cfg(target_os = "linux")]
         if let Some(unnamed) = unnamed::create(folder) {
             fill(&unnamed)?;
-            return Ok(temporary(folder, |name| unnamed::link(&unnamed, name))?.persist(path)?);
+            return match unnamed::link(&unnamed, path) {
+                // Only a rename replaces a file.
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                    Ok(temporary(folder, |name| unnamed::link(&unnamed, name))?.persist(path)?)
+                }
+                linked => linked,
+            };
         }
-        remove_abandoned(folder);
         // Opening the file ourselves gives it the usual permissions; tempfile's own are owner-only.
         let named = temporary(folder, |name| File::create_new(name))?;
         fill(named.as_file())?;
@@ -81,6 +86,7 @@ fn permissions_to_keep(path: &Path) -> io::Result<Option<fs::Permissions>> {
 }
 
 fn temporary<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<tempfile::NamedTempFile<T>> {
+    remove_abandoned(folder);
     tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).make_in(folder, make)
 }
 

@@ -67,6 +67,10 @@ pub fn decode(
     let (folder, mut seconds) = (ImageFolder::open(folder)?, DecodeSeconds::default());
     progress.stage("Decoding", folder.files.len() as u64);
     let Decoded { maps, summary } = decode_folder(&folder, &patterns, options, &mut seconds, progress)?;
+    // A new map must not be left beside the other's old one.
+    for earlier in [&columns, &rows].into_iter().filter(|path| path.is_file()) {
+        std::fs::remove_file(earlier).map_err(mvskit_io::Error::writing(earlier))?;
+    }
     [&columns, &rows].par_iter().zip(&maps).try_for_each(|(path, map)| pfm::write(path, map))?;
     Ok(DecodeReport { columns, rows, size: folder.size, summary, seconds })
 }

@@ -152,9 +152,12 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, row: &'a Line, name: &str, titled_metric: Option<&'static str>) -> Result<()> {
+        let has_scans = self.columns.contains(&Column::Scan);
+        let representation = self.cell(row, &Column::Representation).map(str::to_lowercase);
+        let mut known_place = None;
         for (at, cell) in row.cells.iter().enumerate() {
             let Column::Figures { scan, metric } = self.columns[at] else { continue };
-            if scan.is_none() && !self.columns.contains(&Column::Scan) {
+            if scan.is_none() && !has_scans {
                 continue;
             }
             let Some(value) = self.number(row, cell)? else { continue };
@@ -163,9 +166,10 @@ impl<'a> Reader<'a> {
             }
             let scan = scan.map_or_else(|| self.scan(row), Ok)?;
             let metric = metric.or(titled_metric).map_or_else(|| self.metric(row), Ok)?;
-            let representation = self.cell(row, &Column::Representation).map(str::to_lowercase);
-            let case = self.method(row, name, &representation)?.cases.entry(CaseId::Scan(scan)).or_default();
-            case.representation = representation;
+            let place = known_place.map_or_else(|| self.method(row, name, &representation), Ok)?;
+            known_place = Some(place);
+            let case = self.methods[place].cases.entry(CaseId::Scan(scan)).or_default();
+            case.representation.clone_from(&representation);
             if let Some(earlier) = case.values.insert(metric.into(), value).filter(|&earlier| earlier != value) {
                 let cause = format!("{} has both {earlier} and {value} as {metric} on scan {scan}", quoted(name));
                 let fix = "Remove one, or tell them apart by name or by a column headed `tag:KEY`";
@@ -175,7 +179,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn method(&mut self, row: &'a Line, name: &str, representation: &Option<String>) -> Result<&mut Method> {
+    /// The place of the row's method among `methods`, to which it is added if it is new.
+    fn method(&mut self, row: &'a Line, name: &str, representation: &Option<String>) -> Result<usize> {
         let source = self.cell(row, &Column::Source);
         if let Some(digits) =
             source.filter(|source| source.len() < 4 && source.bytes().all(|byte| byte.is_ascii_digit()))
@@ -197,7 +202,7 @@ impl<'a> Reader<'a> {
         }
         let method = &mut self.methods[place];
         method.sources.extend(source.map(String::from).filter(|source| method.sources.last() != Some(source)));
-        Ok(method)
+        Ok(place)
     }
 
     fn scan(&self, row: &'a Line) -> Result<u32> {

@@ -63,7 +63,7 @@ fn array(path: &Path, name: &str, dataset: &Dataset) -> Result<Array> {
 /// The library allocates whatever the file claims, so the claims must fit the file's length.
 fn check_storage(path: &Path, name: &str, dataset: &Dataset) -> Result<()> {
     let file_bytes = path.metadata().map_err(Error::reading(path))?.len();
-    // MATLAB leaves out chunks of zeros, so a small file may well hold a mask of DTU's size.
+    // HDF5 leaves out chunks that were never written, so a small file may hold a mask of DTU's size.
     let capacity = file_bytes.saturating_mul(MAX_INFLATION).max(64 << 20);
     let item_bytes = dataset.element_size().map_err(failure(path))?;
     let fits = |shape: &[u64]| shape.iter().fold(item_bytes, |bytes, &side| bytes.saturating_mul(side)) <= capacity;

@@ -13,8 +13,8 @@ use mvskit_geometry::{Image, Size};
 use serde::{Deserialize, Serialize};
 
 pub use self::y2014::write_calib;
-use super::assemble::Frame;
 use super::folder::Folder;
+use super::frame::Frame;
 use super::source::DepthCoding;
 use super::{Found, Layout, OpenOptions, ViewFiles};
 use crate::format::{pfm, picture};

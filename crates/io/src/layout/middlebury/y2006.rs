@@ -9,8 +9,9 @@ use mvskit_scene::DepthRange;
 
 use super::{Calibration, DisparityFile, Pair, Resolution};
 use crate::format::picture;
-use crate::layout::assemble::{Frame, Reading};
+use crate::layout::assemble::Reading;
 use crate::layout::folder::{Folder, number_between, some_of};
+use crate::layout::frame::Frame;
 use crate::layout::{Layout, Light, OpenOptions, ViewFiles, text};
 use crate::{Error, Result};
 

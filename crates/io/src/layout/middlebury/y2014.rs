@@ -10,8 +10,9 @@ use mvskit_scene::DepthRange;
 
 use super::{Calibration, DisparityFile, Pair};
 use crate::format::picture;
-use crate::layout::assemble::{Frame, Reading};
+use crate::layout::assemble::Reading;
 use crate::layout::folder::Folder;
+use crate::layout::frame::Frame;
 use crate::layout::{Layout, OpenOptions, ViewFiles, text};
 use crate::{Error, Result, write_atomically};
 

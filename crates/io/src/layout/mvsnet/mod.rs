@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 pub use self::cam::{DepthLine, write_cam};
 pub use self::pair::{Pairs, read_pairs, write_pairs};
-use super::assemble::{Frame, Reading};
+use super::assemble::Reading;
 use super::folder::{Folder, number, number_between};
+use super::frame::Frame;
 use super::{ViewFiles, dtu_copies, dtu_official};
 use crate::Result;
 use crate::format::picture;
