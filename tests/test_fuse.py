@@ -81,3 +81,19 @@ def test_our_maps_give_the_same_cloud_once_copied_elsewhere(mvskit, tmp_path):
     (tmp_path / "out/reconstruct.json").unlink()
     mvskit("fuse", tmp_path / "scene", "--depths", tmp_path / "out", "-o", tmp_path / "again.ply")
     np.testing.assert_allclose(read_points(tmp_path / "again.ply"), read_points(tmp_path / "out/cloud.ply"), atol=1e-3)
+
+
+def test_a_view_or_a_test_is_left_out_only_when_asked(mvskit, mvskit_fails, tmp_path):
+    for index, depth in enumerate(write_wall(tmp_path / "scene", 6)):
+        if index != 3:
+            write_map(tmp_path / "maps", index, depth)
+    command = ["fuse", tmp_path / "scene", "--depths", tmp_path / "maps", "-o", tmp_path / "cloud.ply"]
+    message = mvskit_fails(*command).stderr
+    assert "00000003.pfm" in message and "--views 0-2,4-5" in message
+    command += ["--views", "0-2,4-5"]
+    for rule, flag in [("mvsnet", "--min-confidence 0"), ("gipuma", "--max-normal-angle 180")]:
+        assert flag in mvskit_fails(*command, "--rule", rule).stderr
+        assert mvskit(*command, "--rule", rule, *flag.split())["views"] == 5
+    assert mvskit(*command)["views"] == 5
+    write_map(tmp_path / "maps/confidence", 0, np.ones_like(depth))
+    assert "4 of the 5 views have no confidence map" in mvskit_fails(*command).stderr

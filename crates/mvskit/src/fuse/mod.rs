@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mvskit_io::format::ply;
-use mvskit_io::layout::{self, OpenOptions, Opened};
+use mvskit_io::layout::{self, OpenOptions, Opened, id_ranges};
 use mvskit_reconstruct::fusion::{self, Grid, Rule, Tally};
 use mvskit_scene::View;
 use serde::{Deserialize, Serialize};
@@ -79,40 +79,18 @@ pub fn fuse(
     }
     let opened = layout::open(scene, &options.open, progress)?;
     let files = MapFiles::find(depths, opened.scene.views())?;
-    let (views, without): (Vec<View>, Vec<View>) =
-        opened.scene.views().iter().cloned().partition(|view| files.has_depth(view));
-    if let Some(first) = without.first() {
-        let path = &files.paths(first.id)[0];
-        progress.warn(&format!(
-            "{} views have no depth map and are left out, such as {}",
-            without.len(),
-            path.display()
-        ));
-    }
-    let map_paths: Vec<_> = views.iter().map(|view| files.paths(view.id)).collect();
+    let scene = &opened.scene;
+    let map_paths: Vec<_> = scene.views().iter().map(|view| files.paths(view.id)).collect();
     check_outputs([output], scene_files(&opened).chain(map_paths.iter().flatten().map(PathBuf::as_path)))?;
-    if let Some([_, missing, _]) = map_paths.iter().find(|[_, confidence, _]| !confidence.exists()) {
-        progress.warn(&format!("there is no {}: views without confidence skip that test", missing.display()));
-    }
+    check_view_count(depths, scene.views().len(), &rule, options)?;
+    check_complete(scene.views(), &map_paths, &rule, options)?;
 
     let is_ours = files.root.join(crate::reconstruct::MANIFEST).exists();
-    let scene = opened.scene.with_views(views);
     let grid = match options.grid.or(is_ours.then_some(Grid::Frame)) {
         Some(grid) => grid,
-        None => mvskit_reconstruct::likely_grid(&scene, &files).map_err(on_input(depths))?,
+        None => mvskit_reconstruct::likely_grid(scene, &files).map_err(on_input(depths))?,
     };
-    let sources = scene.views().len().saturating_sub(1);
-    let needed = match rule {
-        Rule::Consensus(rule) => options.thresholds.min_views.map_or(0, |_| rule.min_views),
-        Rule::Fixed(rule) => rule.min_views,
-        Rule::Dynamic(rule) => rule.min_views,
-        Rule::Fusibile(rule) => rule.min_views,
-    };
-    if (1..needed).contains(&sources) {
-        let cause = format!("the rule needs {needed} views to agree with each, and there are only {sources} others");
-        return Err(mvskit_io::Error::invalid(depths, cause, "Give more views, or lower --min-views").into());
-    }
-    let (cloud, pixels) = fusion::fuse(&scene, &files, grid, &rule, progress).map_err(on_input(depths))?;
+    let (cloud, pixels) = fusion::fuse(scene, &files, grid, &rule, progress).map_err(on_input(depths))?;
     ply::write_cloud(output, &cloud)?;
     Ok(FuseReport {
         cloud: output.into(),
@@ -124,6 +102,52 @@ pub fn fuse(
         pixels,
         seconds: start.elapsed().as_secs_f64(),
     })
+}
+
+fn check_view_count(depths: &Path, views: usize, rule: &Rule, options: &FuseOptions) -> mvskit_io::Result<()> {
+    let sources = views.saturating_sub(1);
+    let needed = match rule {
+        Rule::Consensus(rule) => options.thresholds.min_views.map_or(0, |_| rule.min_views),
+        Rule::Fixed(rule) => rule.min_views,
+        Rule::Dynamic(rule) => rule.min_views,
+        Rule::Fusibile(rule) => rule.min_views,
+    };
+    if (1..needed).contains(&sources) {
+        let cause = format!("the rule needs {needed} views to agree with each, and there are only {sources} others");
+        return Err(mvskit_io::Error::invalid(depths, cause, "Give more views, or lower --min-views"));
+    }
+    Ok(())
+}
+
+/// A cloud does not show that a view or a test was left out, so that takes a flag.
+fn check_complete(views: &[View], paths: &[[PathBuf; 3]], rule: &Rule, options: &FuseOptions) -> mvskit_io::Result<()> {
+    let missing = |kind: usize| paths.iter().map(move |paths| &paths[kind]).filter(|path| !path.exists());
+    let require = |kind: usize, name: &str, fix: String| match missing(kind).next() {
+        Some(first) => {
+            let cause = format!("it is missing: {} of the {} views have no {name}", missing(kind).count(), views.len());
+            Err(mvskit_io::Error::invalid(first, cause, fix))
+        }
+        None => Ok(()),
+    };
+    let present = views.iter().zip(paths).filter(|(_, [depth, ..])| depth.exists()).map(|(view, _)| view.id);
+    let views_flag = id_ranges(present).replace(", ", ",");
+    require(0, "depth map", format!("Finish the maps, or fuse the others with --views {views_flag}"))?;
+
+    let min_confidence = match rule {
+        // Our own rule serves methods that have no confidence at all, too.
+        Rule::Consensus(_) if missing(1).count() == views.len() => options.thresholds.min_confidence.unwrap_or(0.0),
+        Rule::Consensus(rule) => rule.min_confidence,
+        Rule::Fixed(rule) => rule.min_confidence,
+        Rule::Dynamic(rule) => rule.min_confidence,
+        Rule::Fusibile(rule) => rule.min_confidence,
+    };
+    if min_confidence > 0.0 {
+        require(1, "confidence map", "Add them, or skip the rule's test with --min-confidence 0".into())?;
+    }
+    if matches!(rule, Rule::Fusibile(rule) if rule.max_normal_angle_deg < 180.0) {
+        require(2, "normal map", "Add them, or skip the rule's test with --max-normal-angle 180".into())?;
+    }
+    Ok(())
 }
 
 /// The scene's cameras and photographs.
