@@ -61,7 +61,7 @@ def opencv(folders: Sequence[Path], detect: Any, corners: tuple[int, int], squar
     """The figures of `capture calibrate --json` that the table shows."""
     board = np.array([[x, y, 0] for y in range(corners[1]) for x in range(corners[0])], np.float32) * square
     size = read(photographs(folders[0])[0]).shape[1::-1]
-    flags = 0 if wide else cv2.CALIB_ZERO_TANGENT_DIST | cv2.CALIB_FIX_K3
+    flags = 0 if wide else cv2.CALIB_FIX_K3
     seen = [
         in_threads(lambda path: detect(read(path, cv2.IMREAD_GRAYSCALE), corners), photographs(folder))
         for folder in folders
@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--corners", required=True)
     parser.add_argument("--square", type=float, required=True)
     parser.add_argument("--truth", type=Path, help="the truth.json of `simulate rig`")
-    parser.add_argument("--wide", action="store_true", help="also fit k3, p1 and p2")
+    parser.add_argument("--wide", action="store_true", help="have OpenCV fit k3 too")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-sb", action="store_true", help="leave out the slow sector-based detector")
     arguments = parser.parse_args()
@@ -151,7 +151,6 @@ def main() -> None:
             arguments.corners,
             "--square",
             arguments.square,
-            *["--k3", "--tangential"] * arguments.wide,
         ]
         run = measure.median_run(
             arguments.mvskit, "capture", "calibrate", *folders, *board, "-o", scratch, "--json", repeats=repeats

@@ -21,9 +21,7 @@ def rig(mvskit, tmp_path_factory):
 @pytest.fixture(scope="module")
 def calibrated(mvskit, rig, tmp_path_factory):
     data = tmp_path_factory.mktemp("data")
-    return data, mvskit(
-        "capture", "calibrate", rig / "board/left", rig / "board/right", *BOARD, "-o", data, "--tangential"
-    )
+    return data, mvskit("capture", "calibrate", rig / "board/left", rig / "board/right", *BOARD, "-o", data)
 
 
 def matrix(camera):
@@ -44,7 +42,7 @@ def true_centres(rig):
 def renamed(source, target, name):
     target.mkdir(exist_ok=True)
     for path in source.iterdir():
-        shutil.copy(path, target / name(int(path.stem)))
+        shutil.copy(path, target / (name(int(path.stem)) if path.stem.isdigit() else path.name))
     return target
 
 
@@ -59,6 +57,23 @@ def test_the_cameras_and_positions_are_the_simulators(rig, calibrated):
         assert np.linalg.norm(-np.linalg.solve(projection[:, :3], projection[:, 3]) - centre) < 0.5
 
 
+def test_the_lenses_hold_out_to_the_corners_or_a_warning_says_that_they_may_not(
+    mvskit_fails, rig, calibrated, tmp_path
+):
+    truth = json.loads((rig / "truth.json").read_text())
+    rays = np.array([[x, y, 1] for x in (-0.28, 0, 0.28) for y in (-0.21, 0, 0.21)])
+    for camera in calibrated[1]["cameras"]:
+        true = truth[camera["camera"]]
+        found, expected = (
+            cv2.projectPoints(rays, np.zeros(3), np.zeros(3), np.array(k), np.array(lens))[0][:, 0]
+            for k, lens in [(matrix(camera), camera["distortion"]), (true["k"], true["distortion"])]
+        )
+        # A shift of the principal point is made up for by the poses.
+        assert camera["reach"] > 0.75 and np.abs(found - found[4] - expected + expected[4]).max() < 0.3
+    command = ["capture", "calibrate", rig / "board/left/0*.png", *BOARD, "-o", tmp_path]
+    assert "held in each corner" in mvskit_fails(*command, status=0).stderr
+
+
 def test_opencv_finds_the_same_pair(rig, calibrated):
     def corners(path):
         grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
@@ -67,7 +82,7 @@ def test_opencv_finds_the_same_pair(rig, calibrated):
         return cv2.cornerSubPix(grey, points, (5, 5), (-1, -1), (cv2.TERM_CRITERIA_COUNT, 30, 0))
 
     seen = [[corners(path) for path in sorted((rig / "board" / side).iterdir())] for side in ("left", "right")]
-    boards, size, flags = [POINTS] * 12, (640, 480), cv2.CALIB_FIX_K3
+    boards, size, flags = [POINTS] * 16, (640, 480), cv2.CALIB_FIX_K3
     left, right = (cv2.calibrateCamera(boards, points, size, None, None, flags=flags)[1:3] for points in seen)
     error, left_k, _, right_k, _, rotation, shift, *_ = cv2.stereoCalibrate(
         boards, *seen, *left, *right, size, flags=flags | cv2.CALIB_USE_INTRINSIC_GUESS
@@ -100,7 +115,7 @@ def test_cleaned_and_rectified_scans_open_and_match_opencvs_undistortion(mvskit,
 def test_gaps_and_missed_boards_shift_no_number(mvskit_fails, rig, tmp_path):
     left = renamed(rig / "board/left", tmp_path / "a", lambda number: f"IMG_{number:04}.PNG")
     right = renamed(rig / "board/right", tmp_path / "b", lambda number: f"pos{number}.png")
-    command = ["capture", "calibrate", left, right, *BOARD, "-o", tmp_path, "--tangential", "--overlays"]
+    command = ["capture", "calibrate", left, right, *BOARD, "-o", tmp_path, "--overlays"]
     mvskit_fails(*command, status=0)
     for path in (left / "IMG_0002.PNG", right / "pos4.png", left / "IMG_0006.PNG"):
         path.unlink()
@@ -118,7 +133,7 @@ def test_gaps_and_missed_boards_shift_no_number(mvskit_fails, rig, tmp_path):
 def test_cameras_that_count_differently_are_not_paired_wrongly(mvskit, mvskit_fails, rig, calibrated, tmp_path):
     for offset in (1, 100):
         right = renamed(rig / "board/right", tmp_path / str(offset), lambda number, by=offset: f"{number + by}.png")
-        command = ["capture", "calibrate", rig / "board/left", right, *BOARD, "--tangential", "-o", tmp_path]
+        command = ["capture", "calibrate", rig / "board/left", right, *BOARD, "-o", tmp_path]
         assert "--in-order" in mvskit_fails(*command).stderr
         assert mvskit(*command, "--in-order")["pair"] == calibrated[1]["pair"]
 
@@ -132,7 +147,7 @@ def test_bad_folders_are_named_with_the_fix(mvskit_fails, rig, tmp_path):
     assert "in 2 of its photographs" in error(rig / "board/left/00[12].png")
     mixed = renamed(rig / "board/left", tmp_path / "mixed", lambda number: f"{number}.png")
     cv2.imwrite(str(mixed / "3.png"), np.zeros((640, 480), np.uint8))
-    assert "3.png is 480x640, and the other 11 are 640x480" in error(mixed)
+    assert "3.png is 480x640, and the other 15 are 640x480" in error(mixed)
     assert not (tmp_path / "out").exists()
     (tmp_path / "out/Calibration/cal18").mkdir(parents=True)
     (tmp_path / "out/Calibration/cal18/pos_001.txt").write_text("real")

@@ -109,7 +109,8 @@ def for_convert(made, data_dir):
 def for_fuse(made, data_dir):
     link("DTU", made / "table")
     for folder in ("outputs", "out"):
-        link(f"{folder}/scan9/depth_est", made / "table/Depths/scan9")
+        for kind in ("depth_est", "confidence"):
+            link(f"{folder}/scan9/{kind}", made / "table/Depths/scan9")
 
 
 def for_render(made, data_dir):

@@ -14,7 +14,7 @@ pub mod scan;
 mod undistort;
 
 pub use board::Board;
-pub use calibrate::{Calibration, CameraFit, FullerFit, LensTerms, Moment, MomentFit, PairFit, PhotoFit, calibrate};
+pub use calibrate::{Calibration, CameraFit, LensTerms, Moment, MomentFit, PairFit, PhotoFit, calibrate};
 pub use clean::{Dark, DarkSum, Format};
 pub use detect::{Miss, Sighting, find_board, overlay};
 pub use error::{Error, Result};

@@ -106,6 +106,18 @@ impl Head {
         Some(askew(&mut Random::new(self.seed, 2 + position as u64), 0.012) * aimed)
     }
 
+    /// Poses that put the board in each corner of the frame, where the lenses bend most, as holding it there would.
+    pub fn hand_held_poses(&self) -> [Rigid; 4] {
+        let [across, down] = BOARD_CORNERS.map(|corners| f64::from(corners - 1) * f64::from(SQUARE_MM) / 2.0);
+        // The board is held square to the direction midway between the cameras, but for a tilt.
+        let head_from_midway = DMat3::from_rotation_y(BASELINE_MM / 2.0 / WORKING_DISTANCE_MM);
+        [(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)].map(|(x, y)| {
+            let rotation = head_from_midway * DMat3::from_rotation_x(std::f64::consts::PI + 0.2 * x * y);
+            let middle = head_from_midway * DVec3::new(70.0 * x, 54.0 * y, 0.0) + DVec3::Z * WORKING_DISTANCE_MM;
+            Rigid { rotation, translation: middle - rotation * DVec3::new(across, down, 0.0) }
+        })
+    }
+
     /// How the left (0) or the right (1) camera takes a picture from a pose.
     pub fn shot(&self, side: usize, head_from_world: Rigid, noise_seed: u64) -> Shot {
         let Eye { intrinsics, lens, sensor, cam_from_head } = self.eyes[side];

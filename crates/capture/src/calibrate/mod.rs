@@ -4,6 +4,7 @@ mod adjust;
 mod pair;
 mod start;
 
+use glam::DVec2;
 use mvskit_geometry::{Progress, Rigid, Size, upper_median};
 use serde::{Deserialize, Serialize};
 
@@ -19,10 +20,12 @@ const MAX_FOCAL_DEVIATION: f64 = 0.05;
 /// A corner is dropped if its error is this many times its photograph's median, and also over [`STRAY_PX`].
 const STRAY_RATIO: f64 = 8.0;
 const STRAY_PX: f64 = 0.5;
-/// Six needless terms lower the cost by this many variances once in 25,000 fits.
+/// Four needless terms lower the cost by this many variances once in 200,000 fits.
 const CHANCE_GAIN: f64 = 30.0;
+/// k3 runs wild outside the boards, so it must also take away this share of the cost, as a bent board would not let it.
+const K3_GAIN: f64 = 0.1;
 
-/// The terms of the lens beside k1 and k2.
+/// The terms of the lens beside k1 and k2. [`calibrate`] adds any that the photographs call for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LensTerms {
@@ -53,6 +56,8 @@ pub struct CameraFit {
     pub terms: [f64; TERMS],
     /// Their standard deviations, if the corners' errors are independent. 0 for those that were not fitted.
     pub deviations: [f64; TERMS],
+    /// How far the boards reach from the principal point, as a share of the distance to the farthest pixel.
+    pub reach: f64,
 }
 
 /// How the right camera is fixed to the left.
@@ -82,15 +87,6 @@ pub struct MomentFit {
     pub photos: [Option<PhotoFit>; 2],
 }
 
-/// What the terms that were left out would change.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct FullerFit {
-    /// The root mean square error with them.
-    pub reprojection_px: f64,
-    /// The largest change of a focal length, as a share of it.
-    pub focal_change: f64,
-}
-
 /// What [`calibrate`] finds.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Calibration {
@@ -102,8 +98,7 @@ pub struct Calibration {
     pub moments: Vec<Option<MomentFit>>,
     /// The root mean square error of all corners that were used.
     pub reprojection_px: f64,
-    /// If every term of the lens fits better than chance would make it.
-    pub with_all_terms: Option<FullerFit>,
+
     /// The corners that lay too far from their photograph's others.
     pub dropped_corners: usize,
 }
@@ -126,28 +121,33 @@ pub fn calibrate(
     let (seen, mut marks): (Vec<usize>, Vec<Marks>) = all.filter(|(_, marks): &(_, Marks)| count(marks) > 0).unzip();
 
     let left = single(&marks, 0, left_size, lens, progress)?;
-    let free = lens.free(sizes.len());
+
     let mut model = match right_size {
         Some(size) => {
             let right = single(&marks, 1, size, lens, progress)?;
             let mut model = joined([left, right], &mut marks, &seen, board)?;
-            model.adjust(&marks, &free, progress)?;
+            model.adjust(&marks, &lens.free(sizes.len()), progress)?;
             model
         }
         None => left,
     };
+    // Corners that only a missing term puts off are no strays, and strays can hide a missing term.
+    let mut lens = with_needed_terms(&mut model, &marks, lens, sizes.len(), progress)?;
     let dropped_corners = drop_strays(&model, &mut marks);
     if dropped_corners > 0 {
-        model.adjust(&marks, &free, progress)?;
+        model.adjust(&marks, &lens.free(sizes.len()), progress)?;
+        lens = with_needed_terms(&mut model, &marks, lens, sizes.len(), progress)?;
     }
-    let deviations = model.deviations(&marks, &free).ok_or(Error::Undetermined(Side::Left))?;
-    let mut fullest = model.clone();
-    fullest.adjust(&marks, &LensTerms { tangential: true, k3: true }.free(sizes.len()), progress)?;
+    let deviations = model.deviations(&marks, &lens.free(sizes.len())).ok_or(Error::Undetermined(Side::Left))?;
 
     let errors = |moment: usize, side: usize| model.errors_px(moment, side, &marks[moment][side]);
     let camera = |(side, &size): (usize, &Size)| {
         let reprojection_px = root_mean_square((0..marks.len()).flat_map(|moment| errors(moment, side)));
+        let centre_px = DVec2::new(model.terms[side][2], model.terms[side][3]);
+        let farthest_px = centre_px.max(DVec2::new(size.width as f64, size.height as f64) - centre_px).length();
+        let radii_px = marks.iter().flat_map(|marks| &marks[side]).map(|mark| mark.at_px.distance(centre_px));
         CameraFit {
+            reach: radii_px.fold(0.0, f64::max) / farthest_px,
             optics: Optics { reprojection_px, ..optics(model.terms[side], size) },
             terms: model.terms[side],
             deviations: std::array::from_fn(|term| deviations[side * TERMS + term]),
@@ -170,21 +170,38 @@ pub fn calibrate(
     }
     let [.., x, y, z] = deviations;
     let corners = marks.iter().map(count).sum::<usize>() as f64;
-    let [cost, least_cost] = [&model, &fullest].map(|model| model.cost(&marks));
-    let focals =
-        (0..sizes.len()).flat_map(|side| [0, 1].map(|axis| fullest.terms[side][axis] / model.terms[side][axis]));
-    let fuller = FullerFit {
-        reprojection_px: (least_cost / corners).sqrt(),
-        focal_change: focals.fold(0.0, |most, ratio| (ratio - 1.0).abs().max(most)),
-    };
     Ok(Calibration {
         cameras: sizes.iter().enumerate().map(camera).collect(),
         pair: right_size.map(|_| PairFit { right_from_left: model.right_from_left, deviations_mm: [x, y, z] }),
         moments: fits,
-        reprojection_px: (cost / corners).sqrt(),
-        with_all_terms: (cost - least_cost > CHANCE_GAIN * least_cost / (2.0 * corners)).then_some(fuller),
+        reprojection_px: (model.cost(&marks) / corners).sqrt(),
         dropped_corners,
     })
+}
+
+/// Refits `model` with each further term that lowers its cost by more than chance would.
+fn with_needed_terms(
+    model: &mut Model,
+    marks: &[Marks],
+    mut lens: LensTerms,
+    cameras: usize,
+    progress: &dyn Progress,
+) -> Result<LensTerms> {
+    let by_chance = CHANCE_GAIN / (2 * marks.iter().map(count).sum::<usize>()) as f64;
+    // Each of the two can mask the other, so the first is tried again.
+    for is_k3 in [false, true, false] {
+        let fuller_lens = LensTerms { tangential: lens.tangential || !is_k3, k3: lens.k3 || is_k3 };
+        if fuller_lens == lens {
+            continue;
+        }
+        let (mut fuller, free) = (model.clone(), fuller_lens.free(cameras));
+        fuller.adjust(marks, &free, progress)?;
+        let least_gain = if is_k3 { by_chance.max(K3_GAIN) } else { by_chance };
+        if model.cost(marks) > (1.0 + least_gain) * fuller.cost(marks) && fuller.deviations(marks, &free).is_some() {
+            (*model, lens) = (fuller, fuller_lens);
+        }
+    }
+    Ok(lens)
 }
 
 /// One camera alone, as the left one of a model, with a pose for each moment at which it saw the board.

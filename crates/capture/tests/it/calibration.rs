@@ -54,7 +54,7 @@ fn exact_corners_give_an_exact_pair_even_where_one_camera_missed_the_board() {
     let poses = poses(&board, 9, 1);
     let mut moments = pairs(&board, &right, &poses);
     (moments[0][0], moments[3][1], moments[5]) = (None, None, [None, None]);
-    let found = fit(&board, &moments, LensTerms { tangential: true, k3: true }).unwrap();
+    let found = fit(&board, &moments, LensTerms::default()).unwrap();
     assert!(found.reprojection_px < 1e-7 && found.moments[5].is_none());
     assert!(found.cameras[1].terms[4..].iter().zip(lens).all(|(found, truth)| (found - truth).abs() < 1e-6));
     for index in [0, 3, 8] {
@@ -104,6 +104,7 @@ fn a_stray_corner_is_dropped() {
     *moments[1][0].as_mut().unwrap().corners_px[20].as_mut().unwrap() += 6.0;
     let found = fit(&board, &moments, LensTerms::default()).unwrap();
     assert!(found.dropped_corners == 1 && found.reprojection_px < 0.145);
+    assert_eq!(found.cameras[0].terms[6..], [0.0; 3], "the lens has no such terms");
 }
 
 #[test]

@@ -142,24 +142,27 @@ pub fn rig(output: &Path, options: &RigOptions, progress: &dyn Progress) -> Resu
     let on_subject: Vec<_> = lights.iter().filter_map(|&light| scanner::lighting(light)).collect();
     let (on_board, darkness) = (scanner::lighting(BOARD_LIGHTING), vec![scanner::darkness(); DARK_FRAMES]);
     let mut taken = 0;
-    let mut series = |side: usize, view: usize, lightings, name: &dyn Fn(usize) -> String| {
+    let mut series = |side: usize, pose, lightings, name: &dyn Fn(usize) -> String| {
         taken += 1;
         let files = (0..<[_]>::len(lightings)).map(|image| output.join(name(image) + ".png")).collect();
-        Series { shot: head.shot(side, poses[view], noise_seed(seed, taken)), lightings, files }
+        Series { shot: head.shot(side, pose, noise_seed(seed, taken)), lightings, files }
     };
     let (mut of_board, mut of_subject, mut scans) = (Vec::new(), Vec::new(), Vec::new());
     for (side, name) in SIDES.iter().enumerate() {
-        of_board.push(series(side, 0, &darkness, &|image| format!("dark/{name}/{:03}", image + 1)));
-        for view in 0..views {
-            of_board.push(series(side, view, on_board.as_slice(), &|_| format!("board/{name}/{:03}", view + 1)));
+        of_board.push(series(side, poses[0], &darkness, &|image| format!("dark/{name}/{:03}", image + 1)));
+        for (number, &pose) in (1..).zip(&poses) {
+            of_board.push(series(side, pose, on_board.as_slice(), &|_| format!("board/{name}/{number:03}")));
+        }
+        for (number, pose) in (1..).zip(head.hand_held_poses()) {
+            of_board.push(series(side, pose, on_board.as_slice(), &|_| format!("board/{name}/hand{number}")));
         }
     }
-    for view in 0..views {
-        of_subject.push(series(1, view, &on_subject, &|image| format!("photos/{:03}_{}", view + 1, lights[image])));
+    for (view, &pose) in poses.iter().enumerate() {
+        of_subject.push(series(1, pose, &on_subject, &|image| format!("photos/{:03}_{}", view + 1, lights[image])));
     }
     for &view in &scanned {
         let name = |side: usize, image: usize| format!("scans/{:03}/{}/{image:02}", view + 1, SIDES[side]);
-        scans.push([0, 1].map(|side| series(side, view, &projecting, &|image| name(side, image))));
+        scans.push([0, 1].map(|side| series(side, poses[view], &projecting, &|image| name(side, image))));
     }
 
     let (truth, surface) = (output.join("truth.json"), output.join("truth.ply"));

@@ -24,10 +24,10 @@ pub struct Arguments {
     /// The data set's folder, for rig.json and Calibration/cal18
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// Also fit p1 and p2, for a lens that is not square to the sensor
+    /// Always fit p1 and p2 [default: if the photographs call for them]
     #[arg(long)]
     tangential: bool,
-    /// Also fit k3, for a wide lens
+    /// Always fit k3 [default: if the photographs call for it, as with a wide lens]
     #[arg(long)]
     k3: bool,
     /// Number and pair the photographs by their order, not by the numbers in their names

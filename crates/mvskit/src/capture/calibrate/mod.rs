@@ -26,7 +26,7 @@ use crate::{Error, Result};
 pub struct CalibrateOptions {
     /// The board that was photographed.
     pub board: BoardOptions,
-    /// What is fitted beside k1 and k2.
+    /// What is fitted beside k1 and k2, even if the photographs do not call for it.
     pub lens: LensTerms,
     /// Number and pair the photographs by their order, not by the numbers in their names.
     pub in_order: bool,
@@ -97,7 +97,7 @@ pub fn calibrate(
     };
     files.write(&rig, &calibration)?;
     let mut report = CalibrateReport::new(files.rig(), &rig, &calibration, &cameras, &keys);
-    report.warn(&board, &calibration, options.lens, progress);
+    report.warn(&board, progress);
     report.seconds = start.elapsed().as_secs_f64();
     Ok(report)
 }

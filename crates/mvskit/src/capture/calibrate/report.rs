@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use mvskit_capture::{Board, Calibration, CameraFit, FullerFit, LensTerms, Rig, Side};
+use mvskit_capture::{Board, Calibration, CameraFit, Rig, Side};
 use mvskit_geometry::{Progress, Size, upper_median};
 use mvskit_io::layout::{rows, some_of};
 use serde::Serialize;
@@ -15,6 +15,7 @@ const POOR_PX: f64 = 0.3;
 /// The whole fit is bad past this share of the images' longer side, or one pixel if that is more.
 const BAD_SHARE: f64 = 1e-3;
 const DOUBTFUL_FOCAL_DEVIATION: f64 = 0.01;
+const LEAST_REACH: f64 = 0.7;
 
 /// A calibration.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -54,6 +55,8 @@ pub struct CameraReport {
     pub distortion: [f64; 5],
     /// Their standard deviations.
     pub distortion_deviation: [f64; 5],
+    /// How far the boards reach from the principal point, as a share of the distance to the farthest pixel.
+    pub reach: f64,
     /// Of its own corners.
     pub reprojection_px: Option<f64>,
     /// All that were given.
@@ -113,6 +116,7 @@ impl CalibrateReport {
                 centre_deviation_px,
                 distortion,
                 distortion_deviation,
+                reach: fit.reach,
                 reprojection_px: fit.optics.reprojection_px,
                 photos: series.folder.files.iter().zip(&series.keys).map(photo).collect(),
             }
@@ -134,7 +138,7 @@ impl CalibrateReport {
         }
     }
 
-    pub(super) fn warn(&self, board: &Board, calibration: &Calibration, lens: LensTerms, progress: &dyn Progress) {
+    pub(super) fn warn(&self, board: &Board, progress: &dyn Progress) {
         if board.is_symmetric() {
             progress.warn(&format!(
                 "No positions are written, as a board of {} corners looks the same after a half turn. For positions, use \
@@ -150,19 +154,6 @@ impl CalibrateReport {
                 .warn("Position 0 gets no pos_000.txt, as DTU counts from 1. --in-order counts the photographs from 1");
         }
         self.cameras.iter().for_each(|camera| camera.warn(progress));
-        let error = self.reprojection_px;
-        if let Some(FullerFit { reprojection_px, focal_change }) = calibration.with_all_terms
-            && (reprojection_px < 0.8 * error || focal_change > 1e-3)
-        {
-            let flags = [(" --k3", lens.k3), (" --tangential", lens.tangential)]
-                .map(|(flag, is_set)| if is_set { "" } else { flag });
-            progress.warn(&format!(
-                "The lens has more terms: adding{} moves the focal length by {:.2}%, and the error from {error:.3} to \
-                 {reprojection_px:.3} px",
-                flags.concat(),
-                100.0 * focal_change
-            ));
-        }
     }
 }
 
@@ -184,6 +175,14 @@ impl CameraReport {
             progress.warn(&format!(
                 "The {} camera fits only to {usual:.1} px. Check that the board is flat, and zoom and focus are fixed",
                 self.camera
+            ));
+        }
+        if self.reach < LEAST_REACH {
+            progress.warn(&format!(
+                "The {} camera's boards reach only {:.0}% of the way to the image's corners, and past them the lens is \
+                 a guess. Add photographs named hand1, hand2 and so on, with the board held in each corner",
+                self.camera,
+                100.0 * self.reach
             ));
         }
         let deviation = self.focal_deviation_px[0] / self.focal_px[0];
