@@ -118,8 +118,11 @@ fn check_pairs(left: &Series, right: &Series, in_order: bool, progress: &dyn Pro
         let cause = format!("it has {} photographs, and the left camera {}", positions(right), positions(left));
         return refuse(cause, "--in-order needs as many of each: remove those that have no partner");
     }
-    if right_alone.len() == right.keys.len() {
-        let cause = "none of its photographs has the number or name of one of the left camera's".into();
+    // Hand-held boards pair by name, and so say nothing about how the positions are counted.
+    let is_shared = |key: &Key| matches!(key, Key::Position(_)) && left.keys.contains(key);
+    let count_apart = positions(left) > 0 && positions(right) > 0 && !right.keys.iter().any(is_shared);
+    if count_apart || right_alone.len() == right.keys.len() {
+        let cause = "its photographs are numbered or named unlike the left camera's".into();
         return refuse(cause, "Name the pairs alike, or add --in-order to pair them by their order");
     }
     if !(left_alone.is_empty() && right_alone.is_empty()) {
