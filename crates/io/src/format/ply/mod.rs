@@ -9,7 +9,7 @@ mod write;
 
 use std::path::Path;
 
-use mvskit_geometry::{Silent, Surface};
+use mvskit_geometry::{Bounds, Silent, Surface};
 
 use self::header::{Encoding, Header};
 use self::layout::Layout;
@@ -25,9 +25,25 @@ pub fn read_comments(path: &Path) -> Result<Vec<String>> {
 
 pub(super) fn read(source: &Source, attributes: Attributes) -> Result<Surface> {
     let header = Header::read(source)?;
-    let layout = Layout::new(&header, attributes).map_err(|cause| source.damaged(cause))?;
+    let mut layout = Layout::new(&header, attributes).map_err(|cause| source.damaged(cause))?;
     match header.encoding {
-        Encoding::Ascii => ascii::read(source, &header, &layout),
+        Encoding::Ascii => {
+            let surface = ascii::read(source, &header, &layout)?;
+            if layout.storage.double || !is_far_out(&surface) {
+                return Ok(surface);
+            }
+            // Scripts declare map coordinates as `float`, and then print more digits than one holds.
+            layout.storage.double = true;
+            ascii::read(source, &header, &layout)
+        }
         Encoding::Binary(order) => binary::read(source, &header, &layout, order),
     }
+}
+
+/// Whether most of the surface is a hundred times farther from the origin than it is large.
+fn is_far_out(surface: &Surface) -> bool {
+    let mut sample = surface.vertices.positions.as_slice().spread_sample(64);
+    sample.sort_by(|a, b| b.length().total_cmp(&a.length()));
+    let middle = &sample[sample.len() / 4..sample.len() - sample.len() / 4];
+    middle.last().is_some_and(|nearest| nearest.length() > 100.0 * Bounds::around(middle.iter().copied()).diagonal())
 }

@@ -20,6 +20,9 @@ use super::numbering::{Key, board_keys};
 use super::{BoardOptions, ImageFolder};
 use crate::{Error, Result};
 
+/// A smaller grid may be windows or tiles, and is no reason to suggest other `--corners`.
+const LEAST_CONVINCING_CORNERS: usize = 20;
+
 /// How to calibrate.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -160,6 +163,7 @@ impl Series {
         // A board of the wrong size is sometimes found in part, so a few finds do not clear the option.
         if let Some(same @ [usual, ..]) = usual
             && 2 * same.len() > found.len()
+            && usual.area() >= LEAST_CONVINCING_CORNERS
             && (usual.area() > corners.area() || (misses.len() == found.len() && usual.area() != corners.area()))
         {
             let cause =
