@@ -155,3 +155,20 @@ def test_bad_folders_are_named_with_the_fix(mvskit_fails, rig, tmp_path):
     clean = ["capture", "clean", rig / "photos", "--dark"]
     assert "are not dark" in mvskit_fails(*clean, rig / "board/left", "-o", tmp_path / "out").stderr
     assert "another folder" in mvskit_fails(*clean, rig / "dark/right", "-o", rig / "photos", status=2).stderr
+
+
+def test_images_and_cameras_are_never_mixed_up_in_silence(mvskit, mvskit_fails, rig, calibrated, tmp_path):
+    def undistort(images, *flags):
+        return ["capture", "undistort", images, "--rig", calibrated[0], "--scan", 1, "-o", tmp_path, *flags]
+
+    scan, some = tmp_path / "Rectified/scan1", rig / "photos/00[1-3]_3.png"
+    mvskit(*undistort(rig / "photos"))
+    assert "--replace" in mvskit_fails(*undistort(some)).stderr
+    assert "3 positions and the rig 12" in mvskit_fails(*undistort(some, "--in-order")).stderr
+    assert "right camera's dark" in mvskit_fails(*undistort(some, "--dark", rig / "dark/left")).stderr
+    assert "no distortion left" in mvskit_fails(*undistort(scan)).stderr
+    assert len(list(scan.iterdir())) == 12
+    mvskit(*undistort(some, "--replace"))
+    assert len(list(scan.iterdir())) == 3
+    swapped = ["capture", "calibrate", rig / "board/right", rig / "board/left", *BOARD, "-o", tmp_path]
+    assert "left camera's first" in mvskit_fails(*swapped).stderr

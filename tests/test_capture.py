@@ -175,3 +175,14 @@ def test_a_scan_that_was_given_another_position_is_named(mvskit, mvskit_fails, t
     rig, wrong = tabletop / "set/rig.json", tmp_path / "wrong.ply"
     mvskit("capture", "scan", position, "--positions", 4, "--rig", rig, *PROJECTOR, "-o", wrong)
     assert "wrong.ply typically lies" in mvskit_fails(*reference, wrong, status=0).stderr
+
+
+def test_no_scan_gets_a_guessed_position_or_joins_another_scene(mvskit_fails, tabletop, position, tmp_path):
+    def error(scans, output):
+        return mvskit_fails("capture", "scan", scans, "--rig", tabletop / "set", *PROJECTOR, "-o", output).stderr
+
+    (tmp_path / "mesh.ply").write_text("mine")
+    assert "is no scan" in error(position, tmp_path / "mesh.ply")
+    assert "mesh.ply: it is not from these scans" in error(tabletop / "scans", tmp_path)
+    position.rename(tmp_path / "003_take2")
+    assert "003_take2: its name does not say" in error(tmp_path, tmp_path / "clouds")

@@ -36,7 +36,9 @@ WRITERS = {
     "download": Writer("download middlebury2006 --size third --scan Aloe --from Aloe.zip -o OUT", "info OUT"),
     "patterns": Writer("capture patterns --size 64x64 -o OUT", None, "."),
     "undistort": Writer(
-        "capture undistort pairs/a/im?.png --rig rig.json -o OUT", "capture undistort OUT --rig rig.json -o OUT.2", "."
+        "capture undistort pairs/a/im?.png --rig rig.json -o OUT --replace",
+        "capture undistort OUT --rig rig.json -o OUT.2",
+        ".",
     ),
     "board": Writer("capture board -o OUT/a.svg"),
     "fuse": Writer("fuse dtu --depths dtu/Depths/scan1 -o OUT/a.ply"),

@@ -58,7 +58,9 @@ def command_line(command: str, positionals: Iterable[Any], options: Mapping[str,
             words += [flags[name], *map(_items, value)]
         else:
             words.append(f"{flags[name]}={_items(value, _SEPARATORS.get(name, ','))}")
-    return [*words, "--", *(_text(value) for value in positionals if value is not None)]
+    given = (value if isinstance(value, (list, tuple)) else [value] for value in positionals if value is not None)
+    paths = [path for some in given for path in some]
+    return [*words, "--", *map(_text, paths)]
 
 
 def as_json(options: Mapping[str, Any]) -> str:

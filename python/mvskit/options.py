@@ -273,6 +273,7 @@ class CaptureClean(Call, total=False):
 
     scan: int
     in_order: bool
+    replace: bool
 
 
 class CaptureUndistort(CaptureClean, total=False):

@@ -65,7 +65,7 @@ pub enum Error {
     /// The rays meet only with the cameras exchanged.
     #[error(
         "the cameras are swapped: their rays miss each other by {gap_px:.1} px, but by {swapped_px:.2} px the other \
-         way round. Exchange `left` and `right`"
+         way round. Exchange the scan's `left` and `right`, or calibrate again with the left camera first"
     )]
     Swapped {
         /// The median gap as given.

@@ -15,6 +15,9 @@ use crate::{Error, Result, check_spacing};
 /// The most voxels in a mask: what a MAT file of version 5 holds, and fifty times a DTU mask.
 pub const MAX_VOXELS: u64 = 2_000_000_000;
 
+/// DTU's cut-off. A smaller box would leave points unjudged that are near enough to count.
+const MARGIN_MM: f64 = 20.0;
+
 /// A block has this many voxels on each side: one bit each, in one word for each z.
 const SIDE: usize = 8;
 
@@ -25,7 +28,7 @@ pub struct MaskOptions {
     pub voxel_mm: f64,
     /// How far each ray goes on behind its point.
     pub extension_mm: f64,
-    /// The centres of the first and last voxels. By default, the points' box grown by the extension or by 10 mm,
+    /// The centres of the first and last voxels. By default, the points' box grown by the extension or by 20 mm,
     /// whichever is more, and rounded outwards to whole voxels.
     pub bounds_mm: Option<Bounds>,
 }
@@ -51,7 +54,7 @@ pub fn observability_mask(
     check_spacing(voxel_mm)?;
     check_rays(points_mm, recorded_by, scanners_mm, extension_mm)?;
     let bounds_mm = bounds_mm.unwrap_or_else(|| {
-        let Bounds { min, max } = Bounds::of(points_mm).grown(extension_mm.max(10.0));
+        let Bounds { min, max } = Bounds::of(points_mm).grown(extension_mm.max(MARGIN_MM));
         Bounds { min: (min / voxel_mm).floor() * voxel_mm, max: (max / voxel_mm).ceil() * voxel_mm }
     });
     let sides = ((bounds_mm.max - bounds_mm.min) / voxel_mm).round() + 1.0;

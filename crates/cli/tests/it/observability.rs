@@ -17,16 +17,19 @@ fn our_mask_gives_the_accuracy_of_the_worked_example() {
     let npy = std::fs::read(example.join("recorded_by.npy")).unwrap();
     let recorded_by: Vec<u32> = npy[npy.len() - reference.points_mm.len()..].iter().map(|&byte| byte.into()).collect();
 
-    let options = MaskOptions { bounds_mm: reference.mask.map(|mask| mask.bounds_mm), ..MaskOptions::default() };
+    let options = MaskOptions::default();
     reference.mask =
         Some(observability_mask(reference.points_mm.as_slice(), &recorded_by, &scanners, &options, &Silent).unwrap());
     let ours = tempfile::tempdir().unwrap();
     ReferenceFiles::under(ours.path(), 1).write(reference).unwrap();
-    let [ours, theirs] = [ours.path(), &example].map(|dataset| {
-        let scored =
-            report(mvskit(["score", "dtu", "--scan", "1", "--dataset"]).arg(dataset).arg(example.join("thinned.ply")));
-        scored["mean"]["accuracy"].as_f64().unwrap()
-    });
-    println!("accuracy: {ours} mm with our mask, {theirs} mm with the example's");
-    assert!((ours / theirs - 1.0).abs() < 0.01);
+    for cloud in ["thinned.ply", "hole75.ply", "hole75_outliers.ply", "mesh.ply"] {
+        let [ours, theirs] = [ours.path(), &example].map(|dataset| {
+            let scored =
+                report(mvskit(["score", "dtu", "--scan", "1", "--dataset"]).arg(dataset).arg(example.join(cloud)));
+            scored["mean"]["accuracy"].as_f64().unwrap()
+        });
+        println!("{cloud}: accuracy {ours} mm with our mask, {theirs} mm with the example's");
+        // The example samples its rays, and so misses voxels that they only graze. Ours has them all.
+        assert!((ours / theirs - 1.0).abs() < if cloud == "thinned.ply" { 0.01 } else { 0.02 });
+    }
 }

@@ -37,6 +37,8 @@ pub struct CleanOptions {
     pub scan: Option<u32>,
     /// With `scan`, count positions by the images' order, not by the numbers in their names.
     pub in_order: bool,
+    /// Write over earlier images, and with `scan` remove that scan's others.
+    pub replace: bool,
 }
 
 /// How to undistort.
@@ -150,26 +152,26 @@ pub fn undistort(
 ) -> Result<CleanReport> {
     let (start, images, path) = (Instant::now(), ImageFolder::open(images)?, rig);
     let rig = read_rig(path)?;
-    let side = options.camera.or_else(|| rig.right.and(named_side(&images))).unwrap_or(rig.photographer());
+    let side = options.camera.or_else(|| rig.right.and(images.named_side())).unwrap_or(rig.photographer());
     let optics =
         rig.optics(side).ok_or_else(|| mvskit_io::Error::invalid(path, "it has one camera", "Leave out --camera"))?;
     if images.size != optics.intrinsics.size {
         let unlike = mvskit_capture::Error::Uncalibrated { taken: images.size, calibrated: optics.intrinsics.size };
         return Err(Error::on(&images.path)(unlike));
     }
+    if file_name(&images.files[0]).to_lowercase().starts_with("rect_") {
+        let cause = "its images are named as rectified ones, which have no distortion left";
+        return Err(mvskit_io::Error::invalid(&images.path, cause, "Give the raw or the cleaned photographs").into());
+    }
+    if let Some(dark) = options.dark.as_deref().filter(|_| rig.right.is_some())
+        && ImageFolder::open(dark)?.named_side().is_some_and(|named| named != side)
+    {
+        let cause = format!("it is named as the other camera's, and the images are the {side} one's");
+        return Err(mvskit_io::Error::invalid(dark, cause, format!("Give the {side} camera's dark frames")).into());
+    }
     let targets = Targets::new(&images, output, &options.names, ("Rectified", "rect"))?;
-    targets.check_positions(&images, &rig, side)?;
+    targets.check_positions(&images, &rig, side, options.names.in_order)?;
     redraw(&images, targets, options.dark.as_deref(), Some((side, Undistorter::new(optics))), start, progress)
-}
-
-/// The side in the first image's name, or else in its folder's.
-fn named_side(images: &ImageFolder) -> Option<Side> {
-    let first = std::path::absolute(&images.files[0]).ok()?;
-    first.ancestors().take(2).find_map(|part| {
-        let name = file_name(part).to_lowercase();
-        let has = |side: &Side| name.split(|letter: char| !letter.is_alphabetic()).any(|word| word == side.to_string());
-        [Side::Left, Side::Right].into_iter().find(has)
-    })
 }
 
 /// Where each image goes.
@@ -178,6 +180,7 @@ struct Targets {
     files: Vec<PathBuf>,
     /// Empty unless they make a scan.
     positions: Vec<u32>,
+    replace: bool,
 }
 
 impl Targets {
@@ -196,7 +199,7 @@ impl Targets {
             }
         };
         let files: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
-        let targets = Self { folder, files, positions };
+        let targets = Self { folder, files, positions, replace: options.replace };
         targets.keep_off(images)?;
         Ok(targets)
     }
@@ -213,13 +216,32 @@ impl Targets {
         check_outputs(self.files.iter().map(PathBuf::as_path), inputs.files.iter().map(PathBuf::as_path))
     }
 
-    fn check_positions(&self, images: &ImageFolder, rig: &Rig, side: Side) -> Result<()> {
+    /// The images of an earlier scan of this number, which must go so that two are not mixed.
+    fn earlier(&self) -> Result<Vec<PathBuf>> {
+        // What an interrupted run left is ours to write over.
+        let is_whole = mvskit_io::check_finished(&self.folder).is_ok();
+        if let Some(taken) = self.files.iter().find(|file| is_whole && !self.replace && file.exists()) {
+            let fix = "Give another -o or --scan, or add --replace";
+            return Err(mvskit_io::Error::invalid(taken, "it is there already", fix).into());
+        }
+        let prefix = file_name(&self.files[0]).split_inclusive('_').next().unwrap_or_default().to_owned();
+        let entries = self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_replaced = self.replace && !self.positions.is_empty();
+        Ok(entries.filter(|path| is_replaced && file_name(path).starts_with(&prefix) && path.is_file()).collect())
+    }
+
+    fn check_positions(&self, images: &ImageFolder, rig: &Rig, side: Side, in_order: bool) -> Result<()> {
         let refuse = |cause: String, fix| Err(mvskit_io::Error::invalid(&images.path, cause, fix).into());
         let mut unknown: Vec<u32> =
             self.positions.iter().copied().filter(|number| !rig.positions.contains_key(number)).collect();
         unknown.dedup();
         if !self.positions.is_empty() && side != rig.photographer() {
             refuse("it is the left camera's, and a scan's cameras are the right one's".into(), "Leave out --scan")
+        } else if in_order && self.positions.last().is_some_and(|&count| count as usize != rig.positions.len()) {
+            let (count, known) = (self.positions.last().unwrap_or(&0), rig.positions.len());
+            let cause =
+                format!("it has {count} positions and the rig {known}, so their order does not say which they are");
+            refuse(cause, "Name the photographs by their positions, as 001_3.png, and leave out --in-order")
         } else if !unknown.is_empty() {
             let known = Some(id_ranges(rig.positions.keys().copied())).filter(|known| !known.is_empty());
             let cause = format!(
@@ -247,7 +269,9 @@ fn redraw(
 ) -> Result<CleanReport> {
     let open = |path| targets.keep_off(&ImageFolder::open(path)?).and_then(|()| DarkFrames::open(path, progress));
     let dark = dark.map(open).transpose()?;
+    let earlier = targets.earlier()?;
     let unfinished = Unfinished::begin([&targets.folder])?;
+    earlier.iter().try_for_each(|path| std::fs::remove_file(path).map_err(mvskit_io::Error::writing(path)))?;
     progress.stage(if lens.is_some() { "Undistorting" } else { "Cleaning" }, images.files.len() as u64);
     let dead = images.map(progress, |index, mut photo| {
         let file = &images.files[index];

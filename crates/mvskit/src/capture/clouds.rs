@@ -7,7 +7,6 @@ use mvskit_geometry::PointCloud;
 use mvskit_io::format::ply;
 use mvskit_io::layout::natural_key;
 
-use super::decode::split_number;
 use super::images::file_name;
 use crate::{Error, Result};
 
@@ -32,9 +31,11 @@ pub fn read_scanner(path: &Path) -> Result<Option<DVec3>> {
     }
 }
 
-/// The last number in the name of a file or folder.
+/// The number in a file's or a folder's name, if it has exactly one.
 pub fn number_in_name(path: &Path) -> Option<u32> {
-    split_number(&file_name(path))?.1.parse().ok()
+    let name = file_name(path);
+    let mut numbers = name.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    numbers.next().filter(|_| numbers.next().is_none())?.parse().ok()
 }
 
 /// `paths`, with each folder replaced by its PLY files, and each file once.

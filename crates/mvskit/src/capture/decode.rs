@@ -103,7 +103,7 @@ pub(super) fn decode_folder(
 }
 
 /// The text before a name's last number, its digits, and the text after it.
-pub(super) fn split_number(name: &str) -> Option<(&str, &str, &str)> {
+fn split_number(name: &str) -> Option<(&str, &str, &str)> {
     let end = name.rfind(|letter: char| letter.is_ascii_digit())? + 1;
     let start = name[..end].trim_end_matches(|letter: char| letter.is_ascii_digit()).len();
     Some((&name[..start], &name[start..end], &name[end..]))

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use mvskit_capture::Side;
 use mvskit_geometry::{Progress, Size};
 use mvskit_io::format::photo::Photo;
 use mvskit_io::format::picture::read_size;
@@ -83,6 +84,17 @@ impl ImageFolder {
             take(index, photo).inspect(|_| progress.advance(1))
         };
         self.files.par_iter().enumerate().with_max_len(1).map(one).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// The side in the first image's name, or else in its folder's.
+    pub(super) fn named_side(&self) -> Option<Side> {
+        let first = std::path::absolute(&self.files[0]).ok()?;
+        first.ancestors().take(2).find_map(|part| {
+            let name = file_name(part).to_lowercase();
+            let has =
+                |side: &Side| name.split(|letter: char| !letter.is_alphabetic()).any(|word| word == side.to_string());
+            [Side::Left, Side::Right].into_iter().find(has)
+        })
     }
 }
 

@@ -12,17 +12,18 @@ use mvskit_io::format::picture::read_rgb;
 use mvskit_io::{Error as FileError, Unfinished};
 use serde::{Deserialize, Serialize};
 
-use super::clouds::{number_in_name, write_scan};
+use super::clouds::{number_in_name, read_scanner, write_scan};
 use super::decode::{DecodeSeconds, decode_folder};
 use super::images::{ImageFolder, file_name};
 use super::patterns::patterns_for;
 use super::read_rig;
-use crate::files::check_outputs;
+use crate::files::{check_outputs, extension};
 use crate::{Error, Result};
 
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
 /// Rays that typically miss each other by more than this show a fault, which noise alone does not.
 const SUSPECT_GAP_PX: f32 = 0.35;
+const LEAST_COVERAGE: f64 = 0.03;
 
 /// Which scans to triangulate, and what to keep of them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -107,6 +108,8 @@ pub fn scan(
     let jobs = jobs(scans, (rig, &read_rig(rig)?), output, &options.positions)?;
     check_outputs(jobs.iter().map(|job| job.cloud.as_path()), [rig])?;
 
+    check_earlier(&jobs, output, options.positions.is_empty() && !is_scan(scans)?)?;
+
     let unfinished = Unfinished::begin((jobs.len() > 1).then_some(output))?;
     let mut report = ScanReport { scans: Vec::new(), seconds: ScanSeconds::default() };
     progress
@@ -131,6 +134,13 @@ pub fn scan(
                 made.summary.median_gap_px
             ));
         }
+        if (made.cloud.positions.len() as f64) < LEAST_COVERAGE * white.size().area() as f64 {
+            progress.warn(&format!(
+                "{}: under {:.0}% of the pixels give a point. If the photographs are dark, expose longer or lower --min-contrast",
+                folder.display(),
+                100.0 * LEAST_COVERAGE
+            ));
+        }
         write_scan(&cloud, &made.cloud, made.scanner_mm)?;
         report.seconds.matching += made.matching_seconds;
         let ([left, right], scanner_mm) = (decoded.map(|decoded| decoded.summary), made.scanner_mm);
@@ -138,6 +148,24 @@ pub fn scan(
     }
     unfinished.finish()?;
     Ok(report)
+}
+
+/// Only a scan is written over. `reference` merges a whole folder, so a run of all positions leaves no others in it.
+fn check_earlier(jobs: &[Job], output: &Path, is_whole_scene: bool) -> Result<()> {
+    if let Some(Job { cloud, .. }) =
+        jobs.iter().find(|job| job.cloud.is_file() && !matches!(read_scanner(&job.cloud), Ok(Some(_))))
+    {
+        return Err(FileError::invalid(cloud, "it is there already, and is no scan", "Give -o another name").into());
+    }
+    let entries = output.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut others = entries.filter(|path| is_whole_scene && jobs.iter().all(|job| job.cloud != *path));
+    match others.find(|path| extension(path) == "ply") {
+        Some(other) => {
+            let cause = "it is not from these scans, and `capture reference` would merge it with them";
+            Err(FileError::invalid(&other, cause, "Move it away, or give -o another folder").into())
+        }
+        None => Ok(()),
+    }
 }
 
 /// Everything that can be checked before a photograph is decoded.
@@ -201,7 +229,7 @@ fn positions(scans: &Path, rig: &Rig, wanted: &[u32]) -> Result<BTreeMap<u32, Pa
     if is_scan(scans)? {
         let only = rig.positions.keys().next().copied().filter(|_| rig.positions.len() == 1);
         let position = match wanted {
-            [] => only.or_else(|| number_in_name(&scans.canonicalize().ok()?)),
+            [] => scans.canonicalize().ok().and_then(|folder| number_in_name(&folder)).or(only),
             &[position] => Some(position),
             _ => None,
         };
@@ -217,6 +245,10 @@ fn positions(scans: &Path, rig: &Rig, wanted: &[u32]) -> Result<BTreeMap<u32, Pa
                         format!("{} and {} are both position {position}", file_name(&other), file_name(&folder));
                     return Err(invalid(scans, &cause, "Move one away"));
                 }
+            }
+            None if is_scan(&folder)? => {
+                let fix = "Name it by that one number, as 007, or move it away";
+                return Err(invalid(&folder, "its name does not say which position it was scanned from", fix));
             }
             None if file_name(&folder) == "scans" && !is_scan(&folder)? => {
                 return Err(invalid(

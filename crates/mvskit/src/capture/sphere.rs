@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// With a larger share of outliers, the deviation of the inliers flatters the rig.
 const SUSPECT_OUTLIERS: f64 = 0.01;
+/// Two scans are of one ball if its radius and centre differ by less than this share of the radius.
+const SAME_BALL: f64 = 0.2;
 
 /// How to fit.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -84,6 +86,19 @@ pub fn sphere(clouds: &[PathBuf], options: &SphereOptions, progress: &dyn Progre
                 cloud.display(),
                 100.0 * share
             ));
+        }
+        if let Some(ScannedSphere { cloud: first, fit: theirs }) = scans.first() {
+            let (apart_mm, most_mm) = (fit.centre_mm.distance(theirs.centre_mm), SAME_BALL * theirs.radius_mm);
+            if apart_mm.max((fit.radius_mm - theirs.radius_mm).abs()) > most_mm {
+                let cause = format!(
+                    "its sphere is not that of {}: the radii are {:.1} and {:.1} mm, and the centres {apart_mm:.1} mm apart",
+                    first.display(),
+                    fit.radius_mm,
+                    theirs.radius_mm
+                );
+                let fix = "Give scans of one ball that did not move, or each cloud alone";
+                return Err(mvskit_io::Error::invalid(&cloud, cause, fix).into());
+            }
         }
         scans.push(ScannedSphere { cloud, fit });
         progress.advance(1);

@@ -20,11 +20,14 @@ struct Files {
     /// Count positions by the images' order, not by the numbers in their names
     #[arg(long, requires = "scan")]
     in_order: bool,
+    /// Write over earlier images; with --scan, remove all of that scan's first
+    #[arg(long)]
+    replace: bool,
 }
 
 impl Files {
     fn names(&self) -> CleanOptions {
-        CleanOptions { scan: self.scan, in_order: self.in_order }
+        CleanOptions { scan: self.scan, in_order: self.in_order, replace: self.replace }
     }
 }
 

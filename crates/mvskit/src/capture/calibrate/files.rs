@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mvskit_capture::{Calibration, Rig};
+use mvskit_geometry::Progress;
 use mvskit_io::format::mat::{self, Values};
 use mvskit_io::{Error, Unfinished, dtu};
 use rayon::prelude::*;
@@ -54,6 +55,15 @@ impl<'a> CalibrationFiles<'a> {
         let unfinished = Unfinished::begin(folder)?;
         self.replace(rig, calibration)?;
         Ok(unfinished.finish()?)
+    }
+
+    /// Rectified images and references do not follow a calibration that replaces theirs.
+    pub fn warn_of_dependants(&self, progress: &dyn Progress) {
+        let folders = ["Rectified", "Points"].map(|name| self.root.join(name));
+        for folder in folders.iter().filter(|folder| !self.earlier.is_empty() && folder.is_dir()) {
+            progress
+                .warn(&format!("{} was made with the calibration that this replaces. Make it again", folder.display()));
+        }
     }
 
     /// The order keeps every file listed in the rig that is there, wherever the writing stops.

@@ -99,6 +99,7 @@ pub fn calibrate(
         positions: keys.iter().zip(&calibration.moments).filter_map(position).collect(),
     };
     files.write(&rig, &calibration)?;
+    files.warn_of_dependants(progress);
     let mut report = CalibrateReport::new(files.rig(), &rig, &calibration, &cameras, &keys);
     report.warn(&board, progress);
     report.seconds = start.elapsed().as_secs_f64();
@@ -109,6 +110,9 @@ fn check_pairs(left: &Series, right: &Series, in_order: bool, progress: &dyn Pro
     let refuse = |cause: String, fix| Err(mvskit_io::Error::invalid(&right.folder.path, cause, fix).into());
     if left.folder.files[0].canonicalize().ok() == right.folder.files[0].canonicalize().ok() {
         return refuse("it is given for both cameras".into(), "Give each camera's own photographs");
+    }
+    if left.folder.named_side() == Some(Side::Right) && right.folder.named_side() == Some(Side::Left) {
+        return refuse("it is named as the left camera's, but given second".into(), "Give the left camera's first");
     }
     let alone = |series: &Series, other: &Series| -> Vec<String> {
         let others: std::collections::BTreeSet<&Key> = other.keys.iter().collect();

@@ -153,6 +153,12 @@ impl CalibrateReport {
             progress
                 .warn("Position 0 gets no pos_000.txt, as DTU counts from 1. --in-order counts the photographs from 1");
         }
+        if self.pair.as_ref().is_some_and(|pair| pair.right_from_left[0][3] > 0.7 * pair.baseline_mm) {
+            progress.warn(
+                "The second camera stands to the left of the first. The positions that are written are the second's: \
+                 if the first takes the photographs, exchange them",
+            );
+        }
         self.cameras.iter().for_each(|camera| camera.warn(progress));
     }
 }
