@@ -108,6 +108,7 @@ def for_convert(made, data_dir):
 
 def for_fuse(made, data_dir):
     link("DTU", made / "table")
+    sh("mvskit convert DTU --to mvsnet -o outputs/scan9")
     for folder in ("outputs", "out"):
         for kind in ("depth_est", "confidence"):
             link(f"{folder}/scan9/{kind}", made / "table/Depths/scan9")
@@ -159,6 +160,7 @@ STAND_INS = {
     "render.md": for_render,
     "scenes.md": for_scenes,
     "score.md": for_score,
+    "capture.md": lambda made, data_dir: None,
     "splits.md": lambda made, data_dir: None,
     "stereo.md": for_stereo,
 }

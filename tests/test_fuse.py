@@ -1,5 +1,6 @@
 """`fuse` against a plain NumPy version of each named rule."""
 
+import cv2
 import numpy as np
 import plain_fusion
 import pytest
@@ -97,3 +98,18 @@ def test_a_view_or_a_test_is_left_out_only_when_asked(mvskit, mvskit_fails, tmp_
     assert mvskit(*command)["views"] == 5
     write_map(tmp_path / "maps/confidence", 0, np.ones_like(depth))
     assert "4 of the 5 views have no confidence map" in mvskit_fails(*command).stderr
+
+
+@pytest.mark.parametrize(
+    "spoil, cause",
+    [(np.s_[::-1], "upside down"), (np.s_[8:-8, 8:-8], "as crops"), (np.s_[:-16, :-16], "as crops")],
+)
+def test_cropped_and_flipped_maps_are_refused(mvskit, mvskit_fails, tmp_path, spoil, cause):
+    mvskit("simulate", "tabletop", "-o", tmp_path, *"--views 5 --size 320x240 --lights 3 --spacing 4 --depths".split())
+    for path in (tmp_path / "Depths/scan1").glob("*.pfm"):
+        write_map(tmp_path / "maps/scan1", int(path.stem), cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[spoil])
+    command = ["fuse", tmp_path, "-o", tmp_path / "cloud.ply", "--depths"]
+    assert cause in mvskit_fails(*command, tmp_path / "maps").stderr
+    assert mvskit(*command, tmp_path / "Depths")["points"] > 50_000
+    scoring = ["score", "depth", tmp_path / "maps", "--reference", tmp_path]
+    assert ("upside down" if cause == "upside down" else "--resize") in mvskit_fails(*scoring).stderr

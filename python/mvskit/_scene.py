@@ -70,6 +70,15 @@ class Scene(Sequence[View]):
         """Every view without its pixels."""
         return [self._view(index, False) for index in range(len(self))]
 
+    def neighbourhoods(self) -> list[Report]:
+        """Each view's `sources`, as indices and best first, and its `depth_range`, which is None if nothing tells.
+
+        They are found from the images, as `reconstruct` finds them. That loads every image, so keep the result.
+        """
+        with calling(self._arguments[2]) as call:
+            found = self._scene.neighbourhoods(call.work)
+        return [Report({"sources": sources, "depth_range": depths}) for sources, depths in found]
+
     def _view(self, index: int, with_pixels: bool) -> View:
         # A loader's workers are the parallelism; each view takes one thread unless asked otherwise.
         with calling({"threads": self._arguments[2].get("threads") or 1}) as call:
@@ -98,8 +107,15 @@ def open(path: Path, scale: float | None = None, **options: Unpack[o.Open]) -> S
     return Scene(path, scale, **options)
 
 
-def find_scenes(path: Path, **options: Unpack[o.Open]) -> list[Report]:
+class FoundScene(Report):
+    """A scene's `folder`, `name` and `layout`. It also serves as the folder's path."""
+
+    def __fspath__(self) -> str:
+        return str(self["folder"])
+
+
+def find_scenes(path: Path, **options: Unpack[o.Open]) -> list[FoundScene]:
     """The `folder`, `name` and `layout` of each scene at or below `path`."""
     with calling(options) as call:
         found = _native.find_scenes(call.work, path, _open_options(options))
-    return [Report({"folder": folder, "name": name, "layout": layout}) for folder, name, layout in found]
+    return [FoundScene({"folder": folder, "name": name, "layout": layout}) for folder, name, layout in found]

@@ -8,7 +8,8 @@ mod terminal;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{CommandFactory, Parser};
 
 use crate::commands::Command;
 use crate::terminal::Terminal;
@@ -32,9 +33,13 @@ struct Arguments {
 
 /// Runs a command line, program name first. Gives the exit status: 0 done, 1 failed, 2 wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(arguments) {
+    let words: Vec<OsString> = arguments.into_iter().collect();
+    let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
-        Err(usage) => {
+        Err(mut usage) => {
+            if usage.kind() == ErrorKind::InvalidSubcommand && usage.get(ContextKind::SuggestedSubcommand).is_none() {
+                usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![subcommands_after(&words).into()]));
+            }
             let _ = usage.print();
             return if usage.use_stderr() { 2 } else { 0 };
         }
@@ -53,4 +58,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             if matches!(error.downcast_ref(), Some(mvskit::Error::Options(_))) { 2 } else { 1 }
         }
     }
+}
+
+fn subcommands_after(words: &[OsString]) -> String {
+    let root = Arguments::command();
+    let deepest = words.iter().skip(1).fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command));
+    format!("give one of {}", deepest.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>().join(", "))
 }

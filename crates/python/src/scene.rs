@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use mvskit::geometry::glam::DMat4;
 use mvskit::io::layout::{self, Opened};
+use mvskit::scene::neighbours::find_neighbourhoods;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -17,6 +18,8 @@ pub fn find_scenes(py: Python, work: &Work, path: PathBuf, options: &str) -> PyR
     let found = work.run(py, |_| Ok(layout::find_scenes(&path, &settings(options)?)?))?;
     Ok(found.into_iter().map(|scene| (scene.folder, scene.name, scene.layout.to_string())).collect())
 }
+
+type Neighbourhood = (Vec<usize>, Option<(f64, f64)>);
 
 #[pyclass(frozen)]
 pub struct Scene(Opened);
@@ -41,6 +44,18 @@ impl Scene {
             self.0.assumptions.clone(),
             self.0.scene.views().iter().map(|view| view.id).collect(),
         )
+    }
+
+    /// For each view, the positions of its sources and its depth range.
+    fn neighbourhoods(&self, py: Python, work: &Work) -> PyResult<Vec<Neighbourhood>> {
+        let found = work.run(py, |call| Ok(find_neighbourhoods(&self.0.scene, call.progress())?))?;
+        let plain = found.iter().map(|one| {
+            (
+                one.sources.iter().map(|source| source.index).collect(),
+                one.depth_range.map(|range| (range.near, range.far)),
+            )
+        });
+        Ok(plain.collect())
     }
 
     fn view<'py>(&self, py: Python<'py>, work: &Work, index: usize, with_pixels: bool) -> PyResult<Bound<'py, PyDict>> {

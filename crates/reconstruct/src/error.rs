@@ -42,6 +42,20 @@ pub enum Error {
         /// The other map's.
         other: Size,
     },
+    /// The depth maps agree far better as crops of their images.
+    #[error(
+        "its {map} depth maps agree far better as crops of the {image} images than as the whole frames. Give as the scene \
+         the folder in which the network saved its own images and cameras, or insist with --grid"
+    )]
+    Cropped {
+        /// The maps' size.
+        map: Size,
+        /// The images'.
+        image: Size,
+    },
+    /// The depth maps agree far better with their rows reversed.
+    #[error("its depth maps agree far better upside down. A PFM file holds the bottom row first: write them so")]
+    UpsideDown,
     /// Fusion rejected every pixel.
     #[error("no point survived fusion: {0}. {advice}", advice = .0.advice())]
     NothingFused(Tally),

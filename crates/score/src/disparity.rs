@@ -6,7 +6,7 @@ use mvskit_geometry::simd::level;
 use mvskit_geometry::{Image, Rgb, Size};
 use serde::{Deserialize, Serialize};
 
-use crate::maps::{band_colour, mean_of, shares};
+use crate::maps::{band_colour, check_upright, mean_of, shares};
 use crate::{Error, Mean, Result, Share};
 
 /// A pixel is bad if its error is above one of these.
@@ -98,6 +98,7 @@ impl Comparison {
                 "its disparities are negative, as for a swapped pair. Give left x minus right x, for the left image",
             ));
         }
+        check_upright(&estimate.values, &truth.values, |value| value * scale)?;
         Ok(Self { errors, divisor: truth.divisor, enlargement, negative, ratio: sums[0] / sums[1] })
     }
 

@@ -1,7 +1,9 @@
 //! What the scores of disparity maps, depth maps and images share.
 
-use mvskit_geometry::Rgb;
+use mvskit_geometry::{Image, Rgb};
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
 
 const BANDS: [Rgb; 5] = [[255, 255, 255], [255, 235, 150], [250, 160, 60], [225, 60, 40], [140, 0, 40]];
 const NO_ESTIMATE: Rgb = [40, 110, 255];
@@ -14,6 +16,38 @@ pub(crate) fn band_colour(error: f64, thresholds: [f64; 4]) -> Rgb {
         f64::INFINITY => NO_ESTIMATE,
         _ => BANDS[thresholds.iter().filter(|&&threshold| error > threshold).count()],
     }
+}
+
+/// Refuses an estimate that fits its truth far better with its rows reversed. `in_truth_unit` converts its values.
+pub(crate) fn check_upright(
+    estimate: &Image<f32>,
+    truth: &Image<f32>,
+    in_truth_unit: impl Fn(f64) -> f64,
+) -> Result<()> {
+    const GRID: usize = 24;
+    const MOST_ERROR: f64 = 0.1;
+    let at = |map: &Image<f32>, column: usize, row: usize| {
+        f64::from(map[((2 * column + 1) * map.width() / (2 * GRID), (2 * row + 1) * map.height() / (2 * GRID))])
+    };
+    if truth.width().min(truth.height()) < GRID {
+        return Ok(());
+    }
+    let mut errors = [0.0; 2];
+    for (column, row) in (0..GRID * GRID).map(|cell| (cell % GRID, cell / GRID)) {
+        let known = at(truth, column, row);
+        if known > 0.0 && known.is_finite() {
+            for (sum, row) in errors.iter_mut().zip([row, GRID - 1 - row]) {
+                *sum += (in_truth_unit(at(estimate, column, row)) / known - 1.0).abs().min(MOST_ERROR);
+            }
+        }
+    }
+    let [upright, flipped] = errors;
+    if upright > GRID as f64 * MOST_ERROR && flipped < 0.5 * upright {
+        return Err(Error::Pixels(
+            "it fits far better upside down. A PFM file holds the bottom row first: write it so",
+        ));
+    }
+    Ok(())
 }
 
 /// What each colour of a picture of errors means.

@@ -31,9 +31,9 @@ pub struct Arguments {
     #[arg(long)]
     mix_protocols: bool,
 
-    /// How tables are written
-    #[arg(long, default_value = "markdown", value_parser = by_name::<Format>(["markdown", "latex", "csv"]), help_heading = "Output")]
-    format: Format,
+    /// How tables are written [default: latex for -o FILE.tex, csv for FILE.csv, else markdown]
+    #[arg(long, value_parser = by_name::<Format>(["markdown", "latex", "csv"]), help_heading = "Output")]
+    format: Option<Format>,
     /// The tables to write [default: all; scans for CSV]
     #[arg(long = "table", value_name = "NAME,...", value_delimiter = ',', help_heading = "Output")]
     #[arg(value_parser = by_name::<TableKind>(["summary", "scans", "types", "differences", "anova", "levels"]))]
@@ -85,6 +85,11 @@ impl Arguments {
             settings.scene_types.entry(name).or_default().extend(scans);
         }
         let Self { split, scan_tags, format, tables, output, html, merge, .. } = self;
+        let format = format.unwrap_or_else(|| match output.as_deref().and_then(|path| path.extension()) {
+            Some(extension) if extension.eq_ignore_ascii_case("tex") => Format::Latex,
+            Some(extension) if extension.eq_ignore_ascii_case("csv") => Format::Csv,
+            _ => Format::Markdown,
+        });
         let options = CompareOptions { settings, split, scan_tags, format, tables, output, html, merge };
         terminal.report(&compare(&self.files, &options, terminal)?, |report| report.text.clone())
     }

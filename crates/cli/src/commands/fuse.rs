@@ -13,9 +13,9 @@ const RULES: [&str; 6] = ["consensus", "mvsnet", "casmvsnet", "dynamic", "gipuma
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The scene's folder, in any layout
+    /// The scene's folder, in any layout; for a network's maps, best the one where it saved images and cameras
     scene: PathBuf,
-    /// The folder that holds depth_est/ and confidence/, or the PFM files themselves
+    /// The folder that holds depth_est/ and confidence/, the PFM files themselves, or scanN/
     #[arg(long, value_name = "DIR")]
     depths: PathBuf,
     /// The cloud to write
@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Which depths become points
     #[arg(long, default_value = RULES[0], value_parser = by_name::<RuleName>(RULES))]
     rule: RuleName,
-    /// How depth maps smaller than the images lie on them [default: frame for those of `reconstruct`, else mvsnet]
+    /// How depth maps smaller than the images lie on them [default: as makes them agree best]
     #[arg(long, value_parser = by_name::<Grid>(["frame", "mvsnet", "mvsnet-resized"]))]
     grid: Option<Grid>,
     #[command(flatten)]

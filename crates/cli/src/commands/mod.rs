@@ -23,27 +23,23 @@ use crate::terminal::Terminal;
 pub enum Command {
     /// Simulate a scan, reconstruct it, score it and write the report page
     Demo(demo::Arguments),
-    /// Make depth maps and a point cloud from images and cameras
-    Reconstruct(Box<reconstruct::Arguments>),
-    /// Join anyone's depth maps into a point cloud
-    Fuse(Box<fuse::Arguments>),
     /// Score a result by a published protocol
     #[command(subcommand)]
     Score(Box<score::Score>),
-    /// Render depth, normals and a mask of a mesh or a cloud, for each camera of a scene
-    Render(Box<render::Arguments>),
+    /// Tables, significance tests and a page from saved results
+    Compare(Box<compare::Arguments>),
     /// Score with DTUeval-python's own flags and output
     Dtueval(Box<dtueval::Arguments>),
-    /// Make a synthetic data set with exact geometry
-    #[command(subcommand)]
-    Simulate(Box<simulate::Simulate>),
-    /// Make a benchmark from a real rig's photographs
-    #[command(subcommand)]
-    Capture(Box<capture::Capture>),
+    /// Make depth maps and a point cloud from images and cameras
+    Reconstruct(Box<reconstruct::Arguments>),
+    /// Find the disparities of a rectified pair
+    Stereo(Box<stereo::Arguments>),
+    /// Join anyone's depth maps into a point cloud
+    Fuse(Box<fuse::Arguments>),
     /// Mesh a cloud by screened Poisson reconstruction
     Mesh(Box<mesh::Arguments>),
-    /// List DTU's scans by split, and find what two lists share
-    Splits(splits::Arguments),
+    /// Render depth, normals and a mask of a mesh or a cloud, for each camera of a scene
+    Render(Box<render::Arguments>),
     /// Fetch only the files of a data set that a job needs
     Download(Box<download::Arguments>),
     /// Say what a folder or file is, and what is assumed in reading it
@@ -52,10 +48,14 @@ pub enum Command {
     Check(Box<check::Arguments>),
     /// Write a scene in another layout, resized or cropped
     Convert(Box<convert::Arguments>),
-    /// Tables, significance tests and a page from saved results
-    Compare(Box<compare::Arguments>),
-    /// Find the disparities of a rectified pair
-    Stereo(Box<stereo::Arguments>),
+    /// List DTU's scans by split, and find what two lists share
+    Splits(splits::Arguments),
+    /// Make a synthetic data set with exact geometry
+    #[command(subcommand)]
+    Simulate(Box<simulate::Simulate>),
+    /// Make a benchmark from a real rig's photographs
+    #[command(subcommand)]
+    Capture(Box<capture::Capture>),
 }
 
 impl Command {

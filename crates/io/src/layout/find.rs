@@ -86,7 +86,10 @@ pub fn find_scenes(path: &Path, options: &OpenOptions) -> Result<Vec<Found>> {
     // A lone scene whose name has no number, such as a converted copy, cannot contradict one.
     let unnumbered = matches!((&found[..], scan), ([only], Scan::Number(_)) if only.scan.is_none() && (only.folder == root.path || only.layout == Layout::Dtu));
     if !unnumbered && !found.iter().any(|scene| scene.is(scan)) {
-        let fix = format!("Give --scan one of: {}", some_of(found.iter().map(|scene| &scene.name)));
+        let fix = format!(
+            "Give the folder that has it, or --scan one of: {}",
+            some_of(found.iter().map(|scene| &scene.name))
+        );
         return Err(Error::invalid(path, format!("scan {scan} is not here"), fix));
     }
     found.retain(|scene| unnumbered || scene.is(scan));

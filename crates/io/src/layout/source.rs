@@ -57,7 +57,11 @@ impl Recipe {
     fn image_file(&self, view: &View) -> Result<&Path> {
         self.files.image.as_deref().ok_or_else(|| {
             let cause = format!("the camera of {} has no image", view.name);
-            Error::invalid(&self.files.camera, cause, "Put the images beside the cameras, as the layout has them")
+            Error::invalid(
+                &self.files.camera,
+                cause,
+                "Put or link the photographs in the scene's folder, as images/ (for COLMAP, beside sparse/)",
+            )
         })
     }
 

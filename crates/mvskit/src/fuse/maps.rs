@@ -45,7 +45,7 @@ impl MapFiles {
         found.ok_or_else(|| {
             let id = views.first().map_or(0, |view| view.id);
             let fix = format!("Give the folder that holds depth_est/{id:08}.pfm, {id:08}_init.pfm or {id:08}.pfm");
-            mvskit_io::Error::invalid(folder, "it has no depth map of this scene's views", fix)
+            mvskit_io::Error::invalid(folder, "it has no PFM depth map of this scene's views", fix)
         })
     }
 

@@ -78,6 +78,9 @@ pub fn fuse(
         )));
     }
     let opened = layout::open(scene, &options.open, progress)?;
+    // A network's output has a folder for each scan.
+    let own_folder = opened.scan.map(|scan| depths.join(format!("scan{scan}"))).filter(|folder| folder.is_dir());
+    let depths = own_folder.as_deref().unwrap_or(depths);
     let files = MapFiles::find(depths, opened.scene.views())?;
     let scene = &opened.scene;
     let map_paths: Vec<_> = scene.views().iter().map(|view| files.paths(view.id)).collect();

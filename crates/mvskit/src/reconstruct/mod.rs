@@ -152,8 +152,16 @@ pub fn reconstruct(
     folder.declare_whole()?;
     let matching_s = start.elapsed().as_secs_f64();
 
-    let (cloud, pixels) = fusion::fuse(&scene, &folder.files, Grid::Frame, &Rule::Consensus(rule), progress)
-        .map_err(on_input(&opened.folder))?;
+    let (cloud, pixels) = fusion::fuse(&scene, &folder.files, Grid::Frame, &Rule::Consensus(rule), progress).map_err(
+        |error| match error {
+            // Fusion's own advice is for maps and flags that the user gave.
+            mvskit_reconstruct::Error::NothingFused(_) => {
+                let fix = "Give more or closer views of a textured surface, and run `mvskit check` on the scene";
+                mvskit_io::Error::invalid(&opened.folder, "its views agree on no point", fix).into()
+            }
+            other => on_input(&opened.folder)(other),
+        },
+    )?;
     let (cloud_path, fused) = (output.join(CLOUD), Instant::now());
     ply::write_cloud(&cloud_path, &cloud)?;
     let (fusion_s, writing) = (start.elapsed().as_secs_f64() - matching_s, fused.elapsed().as_secs_f64());

@@ -56,8 +56,9 @@ impl Row {
 }
 
 impl Section {
-    pub(super) fn new(methods: Vec<Method>, scan_tags: &ScanTags, settings: &CompareSettings) -> Self {
+    pub(super) fn new(mut methods: Vec<Method>, scan_tags: &ScanTags, settings: &CompareSettings) -> Self {
         let cases: BTreeSet<CaseId> = methods.iter().flat_map(Method::asked).cloned().collect();
+        set_sizes_apart(&mut methods, &cases);
         let metrics = metrics_of(&methods, settings.decimals);
         let protocols: Vec<Rules> = distinct(methods.iter().filter_map(|method| method.protocol.clone()));
         // Published figures can only be ranked with a protocol that they might have been computed by.
@@ -185,4 +186,18 @@ fn metrics_of(methods: &[Method], decimals: Option<usize>) -> Vec<Metric> {
     let mut metrics: Vec<Metric> = all.filter_map(fitted).collect();
     metrics.sort_by_key(|metric| metric.prominence > Prominence::Headline);
     metrics
+}
+
+/// Errors in pixels, and PSNR, depend on the images' size. Where that differs on a scene, it counts as part of the protocol.
+fn set_sizes_apart(methods: &mut [Method], cases: &BTreeSet<CaseId>) {
+    let sizes_on =
+        |method: &Method, id: &CaseId| Some(method.cases.get(id)?.sizes.clone()).filter(|all| !all.is_empty());
+    let mut sets =
+        cases.iter().map(|id| (id, methods.iter().filter_map(|method| sizes_on(method, id)).collect::<Vec<_>>()));
+    let Some((id, _)) = sets.find(|(_, sizes)| sizes.iter().any(|size| *size != sizes[0])) else { return };
+    for method in methods {
+        if let (Some(sizes), Some(rules)) = (sizes_on(method, id), &mut method.protocol) {
+            rules.settings.insert("image size".into(), crate::words::list(sizes));
+        }
+    }
 }

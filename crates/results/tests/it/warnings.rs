@@ -58,11 +58,13 @@ fn a_warning_marks_its_own_scene_or_all_if_the_file_does_not_say_which() {
 }
 
 #[test]
-fn renders_of_two_sizes_are_pointed_out() {
+fn renders_of_two_sizes_are_ranked_apart() {
     let method = |name, width: u32| {
         let views = json!([{"view": 1, "size": {"width": width, "height": 3 * width / 4}}]);
         result("images", name, json!([{"scene": "scan8", "views": views, "mean": {"psnr": 20.0}}]), &[])
     };
     let comparison = compare(methods(&[method("a", 400), method("b", 800)])).unwrap();
-    assert_eq!(comparison.warnings, ["a and b were scored at different image sizes (scene 8)."]);
+    let apart =
+        "The protocols differ: [a] image size 400x300; [b] image size 800x600. They are ranked and tested apart.";
+    assert_eq!(comparison.warnings[0].to_lowercase(), apart.to_lowercase());
 }

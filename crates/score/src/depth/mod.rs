@@ -13,7 +13,7 @@ pub use self::align::{Alignment, Fit};
 pub use self::rephoto::{Photograph, rephotography_error};
 use self::sums::Sums;
 use crate::error::check_length;
-use crate::maps::{band_colour, mean_of, shares};
+use crate::maps::{band_colour, check_upright, mean_of, shares};
 use crate::{Error, Mean, Result, Share};
 
 /// The relative errors at which [`Estimate::picture`] changes colour.
@@ -151,6 +151,7 @@ impl DepthSettings {
     /// Reads `values` as these settings say, and aligns them to `truth` if they ask for it.
     pub fn estimate<'a>(&self, values: &'a Image<f32>, truth: &Image<f32>) -> Result<Estimate<'a>> {
         check_sizes(values, truth)?;
+        check_upright(values, truth, |value| if self.inverse { value.recip() } else { value })?;
         let unaligned = Estimate { values, inverse: self.inverse, fit: None };
         Ok(Estimate { fit: self.align.fit(&unaligned, truth), ..unaligned })
     }

@@ -113,7 +113,8 @@ impl std::fmt::Display for Diagnosis {
             Self::Normalised => write!(
                 out,
                 "It seems to be in normalised coordinates, within about 1 of the origin. \
-                 Give --cameras with the folder whose cameras.npz holds its scale_mat; with --cull neus or sparseneus, give it as --masks too"
+                 Give --cameras with the folder whose cameras.npz holds its scale_mat. --cull neus and sparseneus expect \
+                 millimetres, so with them give that folder as both --cameras and --masks"
             ),
             Self::MovedAway => write!(
                 out,

@@ -150,6 +150,11 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
         ids.into_iter().zip(&poses).map(|(id, pose)| (id, (pose, maps.of(id, &pose.name, &cameras_file)))).collect();
     let images: BTreeMap<u32, &PathBuf> =
         views.iter().filter_map(|(id, (_, files))| Some((*id, files.image.as_ref()?))).collect();
+    if (1..views.len()).contains(&images.len()) && reading.options.views.is_none() && !reading.options.all_cameras {
+        let absent = views.values().filter(|(_, files)| files.image.is_none()).map(|(pose, _)| &pose.name);
+        let (folder, absent) = (maps.images.display(), some_of(absent));
+        reading.progress.warn(&format!("{folder} lacks images that the model has, which are left out: {absent}"));
+    }
     reading.frames(&views, &images, |id, (pose, files)| {
         let camera = cameras.get(&pose.camera_id).ok_or_else(|| {
             let cause =

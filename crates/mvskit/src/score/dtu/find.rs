@@ -89,13 +89,30 @@ pub fn surfaces_by_scan(
     }
     let choose = |(scan, mut files): (u32, BTreeSet<PathBuf>)| {
         let listed: String = files.iter().take(12).map(|file| format!("\n  {}", file.display())).collect();
+        let example = files.last().map(|last| own_ending(last, &files)).unwrap_or_default();
         let ambiguous = || {
-            let fix = "Choose with --pattern, such as --pattern '*_post.ply'. They are:";
+            let fix = format!("Choose with --pattern, such as --pattern '{example}'. They are:");
             invalid(first_path, format!("several files are of scan {scan}"), &format!("{fix}{listed}"))
         };
         files.pop_first().filter(|_| files.is_empty()).map(|file| (scan, file)).ok_or_else(ambiguous)
     };
     candidates.into_iter().map(choose).collect()
+}
+
+/// A pattern for the shortest end of `file`'s path that no other of `files` shares, with any scan's number in it.
+fn own_ending(file: &Path, files: &BTreeSet<PathBuf>) -> String {
+    let parts: Vec<_> = file.iter().collect();
+    let endings = (0..parts.len()).rev().map(|start| parts[start..].iter().collect::<PathBuf>());
+    let mut own = endings.filter(|ending| files.iter().filter(|other| other.ends_with(ending)).count() == 1);
+    let part = |part: &std::ffi::OsStr| match scan_from_path(Path::new(part)) {
+        Ok(Some(_)) => {
+            let text = Pattern::escape(&part.to_string_lossy());
+            let start = text.find(|letter: char| letter.is_ascii_digit()).unwrap_or(0);
+            format!("{}*{}", &text[..start], text[start..].trim_start_matches(|letter: char| letter.is_ascii_digit()))
+        }
+        _ => Pattern::escape(&part.to_string_lossy()),
+    };
+    own.next().unwrap_or_default().iter().map(part).collect::<Vec<_>>().join("/")
 }
 
 fn invalid(path: &Path, cause: String, fix: &str) -> Error {

@@ -119,8 +119,12 @@ impl DtuScan {
         let outcome = outcome.map_err(|error| error.explained_by(diagnosis.as_ref()))?;
 
         let out_of_place = diagnosis.map(|diagnosis| format!("the surface is out of place. {diagnosis}"));
+        let is_mostly_culled = culling.as_ref().is_some_and(|culled| 2 * culled.vertices[1] < culled.vertices[0]);
         let score = outcome.score.clone();
-        let doubts = [self.poor_cover(&outcome, out_of_place, options), score.hole_warning(settings.cutoff_mm)];
+        let doubts = [
+            self.poor_cover(&outcome, out_of_place, is_mostly_culled, options),
+            score.hole_warning(settings.cutoff_mm),
+        ];
         doubts.iter().flatten().for_each(|warning| progress.warn(warning));
 
         let colors = Some(ErrorColors { ramp_top: RAMP_TOP_MM, cutoff: settings.cutoff_mm });
@@ -157,6 +161,7 @@ impl DtuScan {
         &self,
         outcome: &DtuOutcome,
         out_of_place: Option<String>,
+        is_mostly_culled: bool,
         options: &ScoreDtuOptions,
     ) -> Option<String> {
         let covered = outcome.completeness.share_below(NEAR_MM);
@@ -168,6 +173,7 @@ impl DtuScan {
                 format!("It seems to be scan {other}, of which it covers {:.0}%: give --scan {other}", 100.0 * share)
             }
             None if out_of_place.is_some() => return out_of_place,
+            None if is_mostly_culled => "Culling removed most of its vertices, which --save-prepared would show".into(),
             None => "It may be partial, another scan's, or out of place, which --align icp would show".into(),
         };
         Some(format!("only {:.0}% of the reference is within {NEAR_MM} mm of the surface. {cause}", 100.0 * covered))

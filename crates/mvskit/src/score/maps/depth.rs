@@ -136,7 +136,10 @@ pub fn score_depth(
         estimates::select(views, options.scene.views.as_deref(), path, opened)?;
         match views.keys().find(|id| opened.depth_is_estimate || opened.files[id].depth.is_none()) {
             Some(id) => {
-                let fix = "Give a scene with true depth maps, or choose the views that have one with --views";
+                let fix = match id_ranges(views_with_truth(opened).filter(|_| !opened.depth_is_estimate)).as_str() {
+                    "" => "Give a scene with true depth maps. `mvskit render` makes them from a reference; for DTU, into Depths/scanN".into(),
+                    ids => format!("Choose those that have one, with --views {}", ids.replace(", ", ",")),
+                };
                 Err(IoError::invalid(&opened.folder, format!("it has no true depth for view {id}"), fix).into())
             }
             None if takes_all => check_numbering(views, path, opened),
