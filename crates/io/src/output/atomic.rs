@@ -34,8 +34,10 @@ pub fn write_atomically(path: &Path, content: impl FnOnce(&mut BufWriter<&File>)
             return fill(&File::create(path)?);
         }
         let fill = |file: &File| {
+            let Some(permissions) = permissions else { return fill(file) };
             // Some file systems have no permissions to set.
-            let _ = permissions.map(|permissions| file.set_permissions(permissions));
+            let _ = file.set_permissions(permissions);
+            // An earlier file must not go before its successor is on the disk. A new one need not wait.
             fill(file).and_then(|()| file.sync_data())
         };
         #[cfg(target_os = "linux")]

@@ -89,6 +89,15 @@ impl Link {
     }
 }
 
+impl Drop for Link {
+    /// Dropping a queue waits for its work without a limit, and aborts the process if that fails. So a failed one is kept.
+    fn drop(&mut self) {
+        if self.fault.get().is_some() {
+            std::mem::forget((self.queue.clone(), self.device.clone()));
+        }
+    }
+}
+
 fn cause_of(error: &wgpu::Error) -> String {
     match error {
         wgpu::Error::OutOfMemory { .. } => "it ran out of memory".into(),

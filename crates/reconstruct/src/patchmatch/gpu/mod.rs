@@ -14,6 +14,7 @@ mod trial;
 mod workspace;
 
 use mvskit_geometry::Progress;
+use wgpu::DeviceType;
 
 use self::link::Link;
 use self::pages::{ResidentImages, Stack};
@@ -40,14 +41,19 @@ struct Limits {
 }
 
 impl Limits {
-    fn of(limits: &wgpu::Limits, is_software: bool) -> Self {
+    fn of(limits: &wgpu::Limits, kind: DeviceType) -> Self {
         Self {
             band_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size / 2).min(128 << 20) as usize,
             // Further out, an f32 coordinate no longer has the sampler's 256 steps to a texel to spare.
             texture_side: limits.max_texture_dimension_2d.min(8192) as usize,
             texture_layers: limits.max_texture_array_layers as usize,
             // 250 million samples: half a second at a tenth of the rate that the weakest integrated cards are sold with.
-            submission_windows: if is_software { 1 << 19 } else { 1 << 23 },
+            // A discrete card gets four times that, as the largest need a whole pass over a view to fill them.
+            submission_windows: match kind {
+                DeviceType::Cpu => 1 << 19,
+                DeviceType::DiscreteGpu => 1 << 25,
+                _ => 1 << 23,
+            },
             resident_bytes: 384 << 20,
             workspace_bytes: 768 << 20,
         }
@@ -78,7 +84,7 @@ impl Gpu {
     fn on(link: Link) -> Result<Self> {
         let programs = Programs::new(&link.device, &shader::source());
         link.check()?;
-        let limits = Limits::of(&link.device.limits(), link.adapter.software);
+        let limits = Limits::of(&link.device.limits(), link.device.adapter_info().device_type);
         Ok(Self { limits, programs, images: ResidentImages::default(), workspaces: Workspaces::default(), link })
     }
 

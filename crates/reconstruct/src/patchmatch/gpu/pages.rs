@@ -4,7 +4,7 @@
 //! one texture, which any card can index. An image that is larger than a texture takes several layers, as pages.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 use mvskit_geometry::{Image, Size};
@@ -23,33 +23,39 @@ pub(super) const GREY_ZERO: f32 = 128.0;
 /// Names an image: its view, its size, and for an earlier disparity its stage.
 type Key = (usize, Size, Option<usize>);
 
+/// The first lane that wants an image uploads it, and the others wait for that.
+struct Resident {
+    key: Key,
+    bytes: usize,
+    buffer: Arc<OnceLock<wgpu::Buffer>>,
+}
+
 /// Least recently used first.
 #[derive(Default)]
-pub(super) struct ResidentImages(Mutex<VecDeque<(Key, wgpu::Buffer)>>);
+pub(super) struct ResidentImages(Mutex<VecDeque<Resident>>);
 
 impl ResidentImages {
-    fn get<T: Pod>(&self, gpu: &Gpu, key: Key, texels: impl FnOnce() -> Vec<T>) -> wgpu::Buffer {
-        let take = |held: &mut VecDeque<(Key, _)>| held.remove(held.iter().position(|(other, _)| *other == key)?);
-        let found = lock(&self.0).iter().find(|(other, _)| *other == key).map(|(_, buffer)| buffer.clone());
-        let buffer = found.unwrap_or_else(|| {
-            let texels = texels();
-            let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
-            let buffer = gpu.link.buffer(size_of_val(&texels[..]), usage);
-            gpu.link.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(&texels));
-            buffer
-        });
+    fn get<T: Pod>(&self, gpu: &Gpu, key: Key, bytes: usize, texels: impl FnOnce() -> Vec<T>) -> wgpu::Buffer {
         let mut held = lock(&self.0);
-        take(&mut held);
-        held.push_back((key, buffer.clone()));
-        while held.iter().map(|(_, buffer)| buffer.size() as usize).sum::<usize>() > gpu.limits.resident_bytes {
+        let found = held.iter().position(|image| image.key == key).and_then(|at| held.remove(at));
+        let image = found.unwrap_or(Resident { key, bytes, buffer: Arc::default() });
+        let slot = image.buffer.clone();
+        held.push_back(image);
+        while held.iter().map(|image| image.bytes).sum::<usize>() > gpu.limits.resident_bytes {
             held.pop_front();
         }
-        buffer
+        drop(held);
+        let upload = || {
+            let buffer = gpu.link.buffer(bytes, wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST);
+            gpu.link.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(&texels()));
+            buffer
+        };
+        slot.get_or_init(upload).clone()
     }
 
     #[cfg(test)]
     pub fn buffers(&self) -> Vec<wgpu::Buffer> {
-        lock(&self.0).iter().map(|(_, buffer)| buffer.clone()).collect()
+        lock(&self.0).iter().filter_map(|image| image.buffer.get().cloned()).collect()
     }
 }
 
@@ -113,7 +119,7 @@ impl Stack {
             let sides = [image.width(), image.height()].map(|side| side + 2 * border);
             let row_bytes = (sides[0] * size_of::<T>()).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize);
             let texels = || bordered(image, border, row_bytes / size_of::<T>(), &texel);
-            let buffer = gpu.images.get(gpu, (source.index, image.size(), stage), texels);
+            let buffer = gpu.images.get(gpu, (source.index, image.size(), stage), row_bytes * sides[1], texels);
             let served = sides.map(|side| side.saturating_sub(2 * apron).max(1));
             let counts = served.map(|side| side.div_ceil(gpu.limits.texture_side - 2 * apron));
             // Even, so that every copy starts at a whole word.

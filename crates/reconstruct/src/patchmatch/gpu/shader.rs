@@ -19,12 +19,13 @@ const TAP_QUADS: usize = SMOOTHNESS_TAPS.len() / 4;
 const _: () = assert!(SAMPLES.is_multiple_of(4) && SMOOTHNESS_TAPS.len().is_multiple_of(4));
 const _: () = assert!(BEST_VIEWS <= 4 && PROBED_VIEWS <= 8);
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     include_str!("field.wgsl"),
     include_str!("cost.wgsl"),
     include_str!("search.wgsl"),
     include_str!("measure.wgsl"),
     include_str!("smooth.wgsl"),
+    include_str!("count.wgsl"),
 ];
 
 /// The names with their values, which Rust's `Debug` writes as WGSL reads them.
@@ -82,6 +83,7 @@ pub(super) fn source() -> String {
 pub(super) struct Programs {
     pub layout: wgpu::BindGroupLayout,
     pub bilinear: wgpu::Sampler,
+    pub count_submission: wgpu::ComputePipeline,
     pipelines: [wgpu::ComputePipeline; 3],
 }
 
@@ -124,22 +126,25 @@ impl Programs {
         });
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        let pipelines = ["search", "measure", "fit"].map(|name| {
+        let pipeline = |name, layout| {
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(name),
-                layout: Some(&pipeline_layout),
+                layout,
                 module: &module,
                 entry_point: Some(name),
                 compilation_options: Default::default(),
                 cache: None,
             })
-        });
+        };
+        let pipelines = ["search", "measure", "fit"].map(|name| pipeline(name, Some(&pipeline_layout)));
         let bilinear = device.create_sampler(&wgpu::SamplerDescriptor {
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
             ..Default::default()
         });
-        Self { layout, bilinear, pipelines }
+        // It has a layout of its own, as Vulkan promises only four storage buffers.
+        let count_submission = pipeline("count_submission", None);
+        Self { layout, bilinear, count_submission, pipelines }
     }
 
     pub fn pipeline(&self, step: Step) -> &wgpu::ComputePipeline {

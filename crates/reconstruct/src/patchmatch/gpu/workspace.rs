@@ -55,8 +55,9 @@ struct Memory {
     fields: [Option<wgpu::Buffer>; 2],
     greys: Option<wgpu::Texture>,
     earlier: Option<wgpu::Texture>,
-    /// Counts the trips.
-    stamp: u64,
+    /// The trip's number, and how many of its submissions the card has finished.
+    stamp: Option<wgpu::Buffer>,
+    trips: u32,
 }
 
 #[derive(Default)]
@@ -108,10 +109,19 @@ impl Workspace<'_> {
     ) -> Result<Arrival<'a>> {
         let (link, memory) = (&job.gpu.link, &mut self.memory);
         progress.check()?;
-        memory.stamp += 1;
+        memory.trips = memory.trips.wrapping_add(1);
         let mut commands = link.device.create_command_encoder(&Default::default());
         let (upload, guide, fields) = memory.upload(job, band, field, &mut commands, progress)?;
         let bindings = memory.bind(job, band, field.stride(), &guide, &fields, &mut commands);
+
+        let counter = &job.gpu.programs.count_submission;
+        let stamp = at_least(link, &mut memory.stamp, STAMP_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST);
+        commands.copy_buffer_to_buffer(&upload, 0, &stamp, 0, STAMP_BYTES as u64);
+        let counting = link.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &counter.get_bind_group_layout(0),
+            entries: &[wgpu::BindGroupEntry { binding: 8, resource: stamp.as_entire_binding() }],
+        });
 
         let (mut waiting, mut tasks) = (VecDeque::new(), (0..).step_by(TASK_BYTES));
         for dispatches in &band.submissions {
@@ -122,6 +132,9 @@ impl Workspace<'_> {
                 let groups = [field.size().width.div_ceil(GROUP_WIDTH), dispatch.row_count.div_ceil(GROUP_HEIGHT)];
                 pass.dispatch_workgroups(groups[0] as u32, groups[1] as u32, 1);
             }
+            pass.set_pipeline(counter);
+            pass.set_bind_group(0, &counting, &[]);
+            pass.dispatch_workgroups(1, 1, 1);
             drop(pass);
             waiting.push_back(link.submit(commands));
             if waiting.len() == IN_FLIGHT {
@@ -140,10 +153,10 @@ impl Workspace<'_> {
             STAMP_BYTES as u64,
             bytes as u64,
         );
-        commands.copy_buffer_to_buffer(&upload, 0, &download, 0, STAMP_BYTES as u64);
+        commands.copy_buffer_to_buffer(&stamp, 0, &download, 0, STAMP_BYTES as u64);
         link.submit(commands);
         link.map(&download, wgpu::MapMode::Read, STAMP_BYTES + bytes, progress)?;
-        Ok(Arrival { link, download, stamp: memory.stamp, rows: band.kept.clone() })
+        Ok(Arrival { link, download, stamp: [memory.trips, band.submissions.len() as u32], rows: band.kept.clone() })
     }
 }
 
@@ -166,7 +179,7 @@ impl Memory {
         let mut mapped =
             upload.get_mapped_range_mut(..bytes as u64).map_err(|cause| link.failure(&cause.to_string()))?;
         let mut offset = 0;
-        for part in [&self.stamp.to_ne_bytes(), planes, colours] {
+        for part in [bytemuck::cast_slice(&[self.trips, 0]), planes, colours] {
             mapped.slice(offset..offset + part.len()).copy_from_slice(part);
             offset += part.len();
         }
@@ -237,7 +250,7 @@ impl Memory {
 pub(super) struct Arrival<'a> {
     link: &'a Link,
     download: wgpu::Buffer,
-    stamp: u64,
+    stamp: [u32; 2],
     rows: Range<usize>,
 }
 
@@ -248,7 +261,7 @@ impl Arrival<'_> {
         let mapped = mapped.map_err(|cause| self.link.failure(&cause.to_string()))?;
         let (stamp, values) = mapped.split_at(STAMP_BYTES);
         // Vulkan lets a lost device report its work as done. The buffer then holds the view before.
-        if stamp != self.stamp.to_ne_bytes() {
+        if stamp != bytemuck::bytes_of(&self.stamp) {
             return Err(self.link.failure("it reported work as done that was not"));
         }
         target.copy_from_slice(values);

@@ -84,3 +84,11 @@ fn the_trial_passes_the_shaders_and_catches_a_miscompiled_one() {
     let error = trial::verify(&gpu, &Silent).unwrap_err().to_string();
     assert!(error.contains("pixels wrong in a known problem"), "{error}");
 }
+
+#[test]
+fn a_result_is_refused_unless_the_card_has_counted_every_submission() {
+    let Some(mut gpu) = open() else { return };
+    gpu.programs = Programs::new(&gpu.link.device, &shader::source().replace("submissions += 1u", "submissions += 0u"));
+    let error = trial::verify(&gpu, &Silent).unwrap_err().to_string();
+    assert!(error.contains("work as done that was not"), "{error}");
+}

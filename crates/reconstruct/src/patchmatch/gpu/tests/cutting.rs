@@ -65,7 +65,7 @@ fn images_stay_on_the_card_within_their_budget() {
 fn no_submission_of_a_large_view_is_longer_than_the_limit() {
     let size = Size::new(1600, 1200);
     let (wall, field) = (Wall::new(size), Field::zeroed(size));
-    let (problem, limits) = (wall.problem(), Limits::of(&wgpu::Limits::default(), false));
+    let (problem, limits) = (wall.problem(), Limits::of(&wgpu::Limits::default(), wgpu::DeviceType::IntegratedGpu));
     let rounds = plan::rounds(&problem, &field, &one_round(), &limits).unwrap();
     let submissions = &rounds[0][0].submissions;
     let windows = |dispatch: &plan::Dispatch| dispatch.row_count * size.width * plan::windows(&problem, dispatch.step);
