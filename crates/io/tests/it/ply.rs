@@ -286,6 +286,6 @@ proptest! {
 fn map_coordinates_keep_their_digits_in_text_that_calls_them_float() {
     let points = [[512_345.678, 5_412_345.123, 310.5], [512_346.001, 5_412_347.456, 311.25]];
     let records = points.map(|point| typed("float", point));
-    let surface = read(&encode("ascii", &format!("element vertex 2\n{XYZ}"), &records)).unwrap();
+    let surface = read("map.ply", encode("ascii", &format!("element vertex 2\n{XYZ}"), &records)).unwrap();
     assert_eq!(surface.vertices.positions, Positions::F64(points.into()));
 }

@@ -25,7 +25,7 @@ fn a_ray_along_an_axis_reaches_the_extension_behind_its_point() {
         let options = MaskOptions { extension_mm, ..MaskOptions::default() };
         let mask = mask(&[DVec3::new(1.0, 2.0, 3.0)], &[0], &[DVec3::new(1.0, 2.0, 500.0)], options).unwrap();
         let observed: Vec<_> = centres(&mask).filter(|voxel| voxel.1).map(|voxel| voxel.0).collect();
-        assert_eq!(observed, (lowest..=13).map(|z| DVec3::new(1.0, 2.0, z.into())).collect::<Vec<_>>());
+        assert_eq!(observed, (lowest..=23).map(|z| DVec3::new(1.0, 2.0, z.into())).collect::<Vec<_>>());
     }
 }
 
