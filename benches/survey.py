@@ -27,7 +27,7 @@ import workloads as w
 IMAGES = (".png", ".jpg")
 # A run that is shorter than this is repeated, and the best of three is taken.
 BRIEF_S = 1.0
-OF_ONE_SIZE = ("splits", "demo", "simulate stereo")
+OF_ONE_SIZE = ("splits", "demo", "simulate stereo", "capture board")
 
 
 @dataclass
@@ -77,6 +77,11 @@ def commands(i: w.Inputs, out: Path) -> dict[str, Callable[[], Job]]:
     def simulate(kind: str, **flags: Any) -> Job:
         return Job(f"simulate {kind}", [], {"output": out, "seed": i.seed, **flags})
 
+    def capture(step: str, *inputs: str, **flags: Any) -> Job:
+        paths = [w.rig(i) / name for name in inputs]
+        dark = [flags["dark"]] if "dark" in flags else []
+        return Job(f"capture {step}", paths, {**flags, "output": out}, [*paths, *dark])
+
     table_size = {"small": "160x120", "usual": "506x380", "tenfold": "1600x1200"}[i.size]
     return {
         "score dtu, cloud": lambda: dtu(w.cloud(i)),
@@ -105,6 +110,16 @@ def commands(i: w.Inputs, out: Path) -> dict[str, Callable[[], Job]]:
         "simulate tabletop": lambda: simulate("tabletop", lights=3, size=table_size, spacing=0.4),
         "simulate street": lambda: simulate("street", frames=i.pick(2, 4), size="480x270"),
         "simulate stereo": lambda: simulate("stereo"),
+        "simulate rig": lambda: simulate("rig", size=w.RIG_SIZES[i.size], scans=2),
+        "capture board": lambda: Job("capture board", [], {"output": out / "board.svg"}),
+        "capture patterns": lambda: Job("capture patterns", [], {"size": w.RIG_SIZES[i.size], "output": out}),
+        "capture calibrate": lambda: capture("calibrate", "board/left", "board/right", corners="10x7", square=20),
+        "capture clean": lambda: capture("clean", "photos", dark=w.rig(i) / "dark/right"),
+        "capture undistort": lambda: capture("undistort", "photos", rig=w.rig(i) / "rig.json"),
+        "capture decode": lambda: capture("decode", "scans/004/left", projector=w.RIG_SIZES[i.size]),
+        "capture scan": lambda: capture("scan", "scans", rig=w.rig(i) / "rig.json", projector=w.RIG_SIZES[i.size]),
+        "capture reference": lambda: capture("reference", "clouds"),
+        "capture sphere": lambda: Job("capture sphere", [w.rig(i) / "clouds"], {}, [w.rig(i) / "clouds"]),
         "demo": lambda: Job("demo", [], {"output": out}),
     }
 
@@ -162,6 +177,7 @@ def functions(i: w.Inputs) -> dict[str, Callable[[], Callable[[], object]]]:
         "mesh(arrays)": mesh,
         "render_view": render_view,
         "read_surface": lambda: bound(mvskit.read_surface, w.cloud(i)),
+        "neighbourhoods": lambda: mvskit.open(w.scene(i)).neighbourhoods,
         "find_scenes": lambda: bound(mvskit.find_scenes, w.pairs(i)),
         "open, and every view": lambda: bound(lambda path: sum(1 for _ in mvskit.open(path)), w.scene(i)),
     }

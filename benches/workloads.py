@@ -13,6 +13,7 @@ import mvskit
 import numpy as np
 
 SIZES = ["small", "usual", "tenfold"]
+RIG_SIZES = {"small": "400x300", "usual": "800x600", "tenfold": "2530x1898"}
 # Copies of the table top stand this far apart, so that none sees another.
 COPY_STEP_MM = 3000.0
 
@@ -185,6 +186,16 @@ def results(inputs: Inputs, path: Path) -> None:
     for method in range(inputs.pick(2, 5)):
         flags = ["--seed", method, "--name", f"Method {method}", "-o", path / f"{method}.json"]
         inputs.run("score", "dtu", dataset / "clouds", "--dataset", dataset, *flags)
+
+
+@kept()
+def rig(inputs: Inputs, path: Path) -> None:
+    """A rig's photographs of a ball, from 12 positions of which two are scanned, with what `capture` makes of them."""
+    size = RIG_SIZES[inputs.size]
+    inputs.run("simulate", "rig", "-o", path, "--seed", inputs.seed, "--size", size, "--scans", 2)
+    boards = path / "board/left", path / "board/right"
+    inputs.run("capture", "calibrate", *boards, "--corners", "10x7", "--square", 20, "-o", path)
+    inputs.run("capture", "scan", path / "scans", "--rig", path, "--projector", size, "-o", path / "clouds")
 
 
 @kept(".zip")

@@ -149,7 +149,24 @@ def for_map_scores(made, data_dir):
     link("renders/scan9", made / "table/Rectified/scan9")
 
 
+def for_recipes(made, data_dir):
+    for_prepare(made, data_dir)
+    Path("DTU").unlink()
+    shutil.copytree(made / "hills", "DTU", symlinks=True)
+    for name in ("Points/stl/stl009_total.ply", *(f"ObsMask/{name}".format(9) for name in MAT_FILES)):
+        (own,) = Path("DTU").rglob(Path(name).name)
+        own.unlink()
+        link(own, made / "table" / name)
+    Path("published.csv").write_text("method,scan,value\n" + "".join(f"Paper,{scan},0.8\n" for scan in scans("idr")))
+    sh(f"mvskit convert {made}/table --to mvsnet -o network/scan9")
+    for kind in ("depth_est", "confidence"):
+        link(f"network/scan9/{kind}", made / "table/Depths/scan9")
+    sh(f"mvskit convert {made}/table --views 21-25 --to colmap -o project")
+    link("ThirdSize/Aloe", data_dir / "middlebury2006/ThirdSize/Aloe")
+
+
 STAND_INS = {
+    "recipes.md": for_recipes,
     "compare.md": for_compare,
     "convert.md": for_convert,
     "fuse.md": for_fuse,

@@ -114,3 +114,11 @@ def test_nothing_is_written_among_the_scenes_files(mvskit_fails, tmp_path, outpu
     before = contents(tmp_path)
     done = mvskit_fails("render", surface, "--scene", scene, "--views", 0, "-o", tmp_path / output, status=2)
     assert "Give -o another folder" in done.stderr and contents(tmp_path) == before
+
+
+def test_depths_rendered_into_a_dtu_folder_are_its_truth_and_can_be_rendered_again(mvskit, tmp_path):
+    mvskit("simulate", "tabletop", "-o", tmp_path, *"--views 2 --size 64x48 --lights 3 --spacing 5".split())
+    for _ in range(2):
+        mvskit("render", tmp_path / "Surfaces/truth001.ply", "--scene", tmp_path, "-o", tmp_path / "Depths/scan1")
+    shutil.copytree(tmp_path / "Depths/scan1", tmp_path / "maps", ignore=shutil.ignore_patterns("normal", "mask"))
+    assert mvskit("score", "depth", tmp_path / "maps", "--reference", tmp_path)["mean"]["finite"]["abs_error"] == 0

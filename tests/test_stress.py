@@ -110,7 +110,7 @@ def test_an_input_is_never_the_output_under_another_name(command, inputs, tmp_pa
         ("convert dtu --to idr -o dtu", "not empty"),
         ("convert dtu --to idr -o dtu/new/..", "not empty"),
         ("render cloud.ply --scene dtu -o dtu/Rectified/scan1", "scene's own files"),
-        ("render cloud.ply --scene dtu -o dtu/Depths/scan1", "would be overwritten"),
+        ("render cloud.ply --scene dtu -o dtu/Depths/scan1", "scene's own files"),
         ("stereo pairs/a -o pairs/a/disp0GT.pfm", "which is an input"),
         ("compare result.json --merge ./result.json", "which is an input"),
         ("score disparity pairs/a/disp0GT.pfm --reference pairs/a -o cloud.ply", "other data"),

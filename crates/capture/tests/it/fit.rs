@@ -88,9 +88,9 @@ fn the_mask_has_the_rays_of_points_that_thinning_removes() {
     }
     let reference = merged.reference(0.2, &MaskOptions::default(), None, &Silent).unwrap();
     let mask = reference.mask.unwrap();
-    assert_eq!((reference.points_mm.len(), mask.shape), (1, [21; 3]));
+    assert_eq!((reference.points_mm.len(), mask.shape), (1, [41; 3]));
     // Two lines that cross.
-    assert_eq!(mask.observed.iter().filter(|&&voxel| voxel != 0).count(), 41);
+    assert_eq!(mask.observed.iter().filter(|&&voxel| voxel != 0).count(), 61);
 }
 
 #[test]

@@ -128,7 +128,7 @@ pub fn render(
     let files: Vec<PathBuf> =
         views.iter().flat_map(|view| [&view.depth, &view.mask].into_iter().chain(&view.normals)).cloned().collect();
     check_apart(output, &files, whole.as_ref().unwrap_or(&opened))?;
-    let inputs = opened.files.values().flat_map(|files| [&files.image, &files.depth, &files.mask]).flatten();
+    let inputs = opened.files.values().flat_map(|files| [&files.image, &files.mask]).flatten();
     check_outputs(files.iter().map(PathBuf::as_path), inputs.map(PathBuf::as_path).chain([surface]))?;
     let record = Record::allowing(output, &files)?;
 

@@ -24,7 +24,10 @@ pub fn check_apart(output: &Path, files: &[PathBuf], scene: &Opened) -> Result<(
     }
     let folder_of = |file: &Path| file.with_file_name(".").canonicalize().ok();
     let inputs = scene.files.values().flat_map(|files| [&files.image, &files.depth, &files.mask]).flatten();
-    let taken: BTreeSet<_> = inputs.filter_map(|file| folder_of(file)).chain(scene.folder.canonicalize()).collect();
+    let mut taken: BTreeSet<_> = inputs.filter_map(|file| folder_of(file)).collect();
+    // A scene may have its depths from an earlier render, whose record says what can be replaced.
+    taken.retain(|folder| !folder.join(RECORD).exists());
+    taken.extend(scene.folder.canonicalize());
     match files.iter().find(|file| folder_of(file).is_some_and(|folder| taken.contains(&folder))) {
         Some(file) => Err(refusal(file, "that folder holds the scene's own files")),
         None => Ok(()),
