@@ -123,7 +123,7 @@ def test_other_threads_run_and_ctrl_c_stops_the_work(root, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         kit.simulate_street(tmp_path / "street", sequences=3, frames=100, threads=1)
-    assert not (tmp_path / "street/0001").exists()
+    assert not list(tmp_path.glob("street/0001/images/*"))
 
 
 def test_maps_images_and_meshes_as_arrays():

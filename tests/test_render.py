@@ -1,5 +1,7 @@
 """`render`, against the depths that the simulator finds with a different ray caster."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
