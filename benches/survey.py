@@ -276,7 +276,8 @@ def main() -> None:
     measured: dict[str, dict[str, Cost]] = {}
     for size in args.sizes:
         inputs = w.Inputs(args.folder, size, args.seed, args.mvskit)
-        for name, make in {**commands(inputs, out), **functions(inputs)}.items():
+        jobs: dict[str, Callable[[], Job | Callable[[], object]]] = {**commands(inputs, out), **functions(inputs)}
+        for name, make in jobs.items():
             if name.startswith(tuple(args.only)) and (size == "usual" or name not in OF_ONE_SIZE):
                 cost = cost_of(make(), args.mvskit, out, size == "usual" and not args.no_python)
                 measured.setdefault(name, {})[size] = cost
