@@ -111,5 +111,5 @@ def test_cropped_and_flipped_maps_are_refused(mvskit, mvskit_fails, tmp_path, sp
     command = ["fuse", tmp_path, "-o", tmp_path / "cloud.ply", "--depths"]
     assert cause in mvskit_fails(*command, tmp_path / "maps").stderr
     assert mvskit(*command, tmp_path / "Depths")["points"] > 50_000
-    scoring = ["score", "depth", tmp_path / "maps", "--reference", tmp_path]
+    scoring = ["score", "depth", tmp_path / "maps", "--reference", tmp_path, "--depth-scale", 1000, "--align", "median"]
     assert ("upside down" if cause == "upside down" else "--resize") in mvskit_fails(*scoring).stderr

@@ -1,7 +1,5 @@
 """`render`, against the depths that the simulator finds with a different ray caster."""
 
-import shutil
-
 import cv2
 import numpy as np
 import pytest
@@ -118,9 +116,12 @@ def test_nothing_is_written_among_the_scenes_files(mvskit_fails, tmp_path, outpu
     assert "Give -o another folder" in done.stderr and contents(tmp_path) == before
 
 
-def test_depths_rendered_into_a_dtu_folder_are_its_truth_and_can_be_rendered_again(mvskit, tmp_path):
+def test_depths_rendered_into_a_dtu_folder_are_not_its_truth(mvskit, mvskit_fails, tmp_path):
     mvskit("simulate", "tabletop", "-o", tmp_path, *"--views 2 --size 64x48 --lights 3 --spacing 5".split())
+    mesh, maps, copy = tmp_path / "Surfaces/truth001.ply", tmp_path / "Depths/scan1", tmp_path / "copy"
     for _ in range(2):
-        mvskit("render", tmp_path / "Surfaces/truth001.ply", "--scene", tmp_path, "-o", tmp_path / "Depths/scan1")
-    shutil.copytree(tmp_path / "Depths/scan1", tmp_path / "maps", ignore=shutil.ignore_patterns("normal", "mask"))
-    assert mvskit("score", "depth", tmp_path / "maps", "--reference", tmp_path)["mean"]["finite"]["abs_error"] == 0
+        mvskit("render", mesh, "--scene", tmp_path, "--no-normals", "-o", maps)
+    assert "convert --to mvsnet" in mvskit_fails("score", "depth", maps, "--reference", tmp_path).stderr
+    mvskit("convert", tmp_path, "--to", "mvsnet", "-o", copy)
+    mvskit("render", mesh, "--scene", copy, "-o", copy / "depths")
+    assert mvskit("score", "depth", maps, "--reference", copy)["mean"]["finite"]["abs_error"] < 0.001

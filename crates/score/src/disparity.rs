@@ -98,7 +98,7 @@ impl Comparison {
                 "its disparities are negative, as for a swapped pair. Give left x minus right x, for the left image",
             ));
         }
-        check_upright(&estimate.values, &truth.values, |value| value * scale)?;
+        check_upright(&estimate.values, &truth.values, false)?;
         Ok(Self { errors, divisor: truth.divisor, enlargement, negative, ratio: sums[0] / sums[1] })
     }
 

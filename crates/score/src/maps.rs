@@ -1,6 +1,6 @@
 //! What the scores of disparity maps, depth maps and images share.
 
-use mvskit_geometry::{Image, Rgb};
+use mvskit_geometry::{Image, Rgb, upper_median};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -18,30 +18,26 @@ pub(crate) fn band_colour(error: f64, thresholds: [f64; 4]) -> Rgb {
     }
 }
 
-/// Refuses an estimate that fits its truth far better with its rows reversed. `in_truth_unit` converts its values.
-pub(crate) fn check_upright(
-    estimate: &Image<f32>,
-    truth: &Image<f32>,
-    in_truth_unit: impl Fn(f64) -> f64,
-) -> Result<()> {
+/// Refuses an estimate that, at any scale, fits its truth far better with its rows reversed.
+pub(crate) fn check_upright(estimate: &Image<f32>, truth: &Image<f32>, is_inverse: bool) -> Result<()> {
     const GRID: usize = 24;
     const MOST_ERROR: f64 = 0.1;
-    let at = |map: &Image<f32>, column: usize, row: usize| {
-        f64::from(map[((2 * column + 1) * map.width() / (2 * GRID), (2 * row + 1) * map.height() / (2 * GRID))])
-    };
     if truth.width().min(truth.height()) < GRID {
         return Ok(());
     }
-    let mut errors = [0.0; 2];
-    for (column, row) in (0..GRID * GRID).map(|cell| (cell % GRID, cell / GRID)) {
-        let known = at(truth, column, row);
-        if known > 0.0 && known.is_finite() {
-            for (sum, row) in errors.iter_mut().zip([row, GRID - 1 - row]) {
-                *sum += (in_truth_unit(at(estimate, column, row)) / known - 1.0).abs().min(MOST_ERROR);
-            }
-        }
-    }
-    let [upright, flipped] = errors;
+    let at = |map: &Image<f32>, column: usize, row: usize| {
+        f64::from(map[((2 * column + 1) * map.width() / (2 * GRID), (2 * row + 1) * map.height() / (2 * GRID))])
+    };
+    let is_known = |value: &f64| *value > 0.0 && value.is_finite();
+    let [upright, flipped] = [false, true].map(|is_flipped| {
+        let cells = (0..GRID * GRID).map(|cell| (cell % GRID, cell / GRID));
+        let ratios = cells.filter(|&(column, row)| is_known(&at(truth, column, row))).map(|(column, row)| {
+            let value = at(estimate, column, if is_flipped { GRID - 1 - row } else { row });
+            (if is_inverse { value.recip() } else { value }) / at(truth, column, row)
+        });
+        let scale = upper_median(&mut ratios.clone().filter(is_known).collect::<Vec<_>>()).unwrap_or(1.0);
+        ratios.map(|ratio| (ratio / scale - 1.0).abs().min(MOST_ERROR)).sum::<f64>()
+    });
     if upright > GRID as f64 * MOST_ERROR && flipped < 0.5 * upright {
         return Err(Error::Pixels(
             "it fits far better upside down. A PFM file holds the bottom row first: write it so",

@@ -112,7 +112,7 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
         })?;
     check_finished(&calibration.path)?;
     let cameras = calibration.by_id(&["txt"], |stem| number_between("pos_", stem, "")?.checked_sub(1))?;
-    let depths = rendered_depths(reading)?;
+    let depths = simulated_depths(reading)?;
     let mut frames = reading.frames(&cameras, &images, |id, path| {
         let (image, depth) = (images.get(&id).cloned(), depths.get(&id).cloned());
         let files = ViewFiles { camera: path.clone(), image, depth, mask: None };
@@ -131,16 +131,15 @@ pub(super) fn read(reading: &mut Reading) -> Result<Vec<Frame>> {
     Ok(frames)
 }
 
-/// DTU has no depth maps. These are the ones that `simulate` or `render` put beside Rectified.
-fn rendered_depths(reading: &Reading) -> Result<BTreeMap<u32, PathBuf>> {
-    let is_rectified =
-        reading.folder.ancestors().nth(1).is_some_and(|above| file_name(&above).eq_ignore_ascii_case("rectified"));
-    let scan = reading.found.scan.filter(|_| is_rectified);
-    let Some(folder) = scan.and_then(|scan| reading.folder.nearby(2, &[&format!("Depths/scan{scan}")])) else {
-        return Ok(BTreeMap::new());
-    };
-    // An unfinished render must not keep its own scene from opening, so that it can run again.
-    if check_finished(&folder.path).is_ok() { folder.by_id(&["pfm"], number) } else { Ok(BTreeMap::new()) }
+/// DTU has no depth maps, but a simulated scan may. Any others in that place might show a part of the frame.
+fn simulated_depths(reading: &Reading) -> Result<BTreeMap<u32, PathBuf>> {
+    let root = reading.folder.ancestors().nth(2).and_then(|path| Folder::list(&path).ok());
+    let Some((root, scan)) = root.zip(reading.found.scan) else { return Ok(BTreeMap::new()) };
+    let (list, name) = (root.file(&format!("scan{scan}.simulated.json")), format!("Depths/scan{scan}"));
+    match root.below(&[&name])? {
+        Some(folder) if list.is_some() && folder.file("rendered.json").is_none() => folder.by_id(&["pfm"], number),
+        _ => Ok(BTreeMap::new()),
+    }
 }
 
 /// From the file of Bouguet's toolbox, for the camera of the stereo head that has this focal length.

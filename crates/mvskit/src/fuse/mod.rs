@@ -80,8 +80,8 @@ pub fn fuse(
     let opened = layout::open(scene, &options.open, progress)?;
     // A network's output has a folder for each scan.
     let own_folder = opened.scan.map(|scan| depths.join(format!("scan{scan}"))).filter(|folder| folder.is_dir());
-    let depths = own_folder.as_deref().unwrap_or(depths);
-    let files = MapFiles::find(depths, opened.scene.views())?;
+    let find = |folder: &Path| MapFiles::find(folder, opened.scene.views());
+    let files = find(depths).or_else(|error| own_folder.map_or(Err(error), |folder| find(&folder)))?;
     let scene = &opened.scene;
     let map_paths: Vec<_> = scene.views().iter().map(|view| files.paths(view.id)).collect();
     check_outputs([output], scene_files(&opened).chain(map_paths.iter().flatten().map(PathBuf::as_path)))?;

@@ -151,7 +151,7 @@ impl DepthSettings {
     /// Reads `values` as these settings say, and aligns them to `truth` if they ask for it.
     pub fn estimate<'a>(&self, values: &'a Image<f32>, truth: &Image<f32>) -> Result<Estimate<'a>> {
         check_sizes(values, truth)?;
-        check_upright(values, truth, |value| if self.inverse { value.recip() } else { value })?;
+        check_upright(values, truth, self.inverse)?;
         let unaligned = Estimate { values, inverse: self.inverse, fit: None };
         Ok(Estimate { fit: self.align.fit(&unaligned, truth), ..unaligned })
     }

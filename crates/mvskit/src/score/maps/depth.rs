@@ -137,7 +137,7 @@ pub fn score_depth(
         match views.keys().find(|id| opened.depth_is_estimate || opened.files[id].depth.is_none()) {
             Some(id) => {
                 let fix = match id_ranges(views_with_truth(opened).filter(|_| !opened.depth_is_estimate)).as_str() {
-                    "" => "Give a scene with true depth maps. `mvskit render` makes them from a reference; for DTU, into Depths/scanN".into(),
+                    "" => "Give a scene with true depths. To make one, `convert --to mvsnet` and `render` a reference into its depths/".into(),
                     ids => format!("Choose those that have one, with --views {}", ids.replace(", ", ",")),
                 };
                 Err(IoError::invalid(&opened.folder, format!("it has no true depth for view {id}"), fix).into())
