@@ -1,6 +1,7 @@
 //! Each point's disc, from its nearest neighbours.
 
 use std::f32::consts::TAU;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use glam::{DVec3, Vec3A};
 use mvskit_geometry::{PlaneFit, PositionSlice, Progress, Silent, upper_median};
@@ -96,14 +97,13 @@ fn floating_layers(centres: PositionSlice, fits: &[Fit], headings: &Headings) ->
         .filter_map(|position| Some((position, heights(position).filter_map(|(_, height)| height).reduce(f32::max)?)))
         .collect();
     // Where a layer's points happen to crowd, they do not float, but they still belong to it.
-    let mut members: Vec<u32> = floating
-        .par_iter()
-        .flat_map_iter(|&(position, _)| {
-            heights(position).filter(|(_, height)| height.is_none()).map(|(other, _)| other).chain([position as u32])
-        })
-        .collect();
-    members.par_sort_unstable();
-    members.dedup();
+    let is_member: Vec<AtomicBool> = fits.iter().map(|_| AtomicBool::new(false)).collect();
+    floating.par_iter().for_each(|&(position, _)| {
+        let close = heights(position).filter(|(_, height)| height.is_none()).map(|(other, _)| other as usize);
+        close.chain([position]).for_each(|member| is_member[member].store(true, Relaxed));
+    });
+    let members: Vec<u32> =
+        (0..).zip(is_member).filter_map(|(at, is_member)| is_member.into_inner().then_some(at)).collect();
     if members.len() < NEIGHBOURS {
         return Ok(Vec::new());
     }
@@ -114,9 +114,10 @@ fn floating_layers(centres: PositionSlice, fits: &[Fit], headings: &Headings) ->
         let (_, height) = floating[floating.binary_search_by_key(&position, |&(position, _)| position).ok()?];
         let fit = fit(index.points(), nearest, headings);
         let is_layer = fit.disc.is_flat && fit.thickness < LAYER_THICKNESS * height && fit.reach < LAYER_REACH * height;
-        is_layer.then(|| (position, Fit { around: fit.around.map(|other| in_all(other as usize)), ..fit }))
+        // Boxed, as nearly all members give none.
+        is_layer.then(|| Box::new((position, Fit { around: fit.around.map(|other| in_all(other as usize)), ..fit })))
     };
-    Ok(index.map_neighbourhoods(NEIGHBOURS, refit, &Silent)?.into_iter().flatten().collect())
+    Ok(index.map_neighbourhoods(NEIGHBOURS, refit, &Silent)?.into_iter().flatten().map(|refit| *refit).collect())
 }
 
 /// One index for each finite position.
