@@ -187,8 +187,10 @@ def main() -> None:
         measure.print_table(["calibrate", "s", "boards", "error px", "fx", "cx", "cy", "k1", "baseline mm"], table)
         print(f"mvskit took {run.peak_mb:.0f} MB.\n")
 
-        command = ["capture", "undistort", folders[0], "--rig", scratch, "--camera", "left", "-o", ours]
-        run, paths = measure.median_run(arguments.mvskit, *command, repeats=repeats), photographs(folders[0])
+        command = ["capture", "undistort", folders[0], "--rig", scratch, "--camera", "left", "-o"]
+        outputs = [ours, *(ours.with_name(f"again{number}") for number in range(1, repeats))]
+        runs = sorted((measure.run(arguments.mvskit, *command, output) for output in outputs), key=lambda r: r.wall_s)
+        run, paths = runs[repeats // 2], photographs(folders[0])
         seconds, _ = median_time(partial(opencv_undistort, paths, left, theirs), repeats)
         megabytes = [f"{sum(path.stat().st_size for path in folder.iterdir()) / 1e6:.1f}" for folder in (ours, theirs)]
         table = [["mvskit", f"{run.wall_s:.3f}", megabytes[0]], ["OpenCV", f"{seconds:.3f}", megabytes[1]]]
