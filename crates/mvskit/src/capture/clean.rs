@@ -96,13 +96,17 @@ pub struct DarkFrames {
 impl DarkFrames {
     /// Reads a folder of them.
     pub fn open(path: &Path, progress: &dyn Progress) -> Result<Self> {
-        let (folder, sum) = (ImageFolder::open(path)?, Mutex::new(DarkSum::default()));
+        Self::average(&ImageFolder::open(path)?, progress)
+    }
+
+    fn average(folder: &ImageFolder, progress: &dyn Progress) -> Result<Self> {
+        let sum = Mutex::new(DarkSum::default());
         progress.stage("Averaging the dark frames", folder.files.len() as u64);
         folder.map(progress, |index, photo| {
             let mut sum = sum.lock().expect("adding does not panic");
             with_image!(&photo, image => sum.add(image)).map_err(Error::on(&folder.files[index]))
         })?;
-        let dark = sum.into_inner().expect("adding does not panic").finish().map_err(Error::on(path))?;
+        let dark = sum.into_inner().expect("adding does not panic").finish().map_err(Error::on(&folder.path))?;
         Ok(Self { dark, frames: folder.files.len() })
     }
 
@@ -267,8 +271,8 @@ fn redraw(
     start: Instant,
     progress: &dyn Progress,
 ) -> Result<CleanReport> {
-    let open = |path| targets.keep_off(&ImageFolder::open(path)?).and_then(|()| DarkFrames::open(path, progress));
-    let dark = dark.map(open).transpose()?;
+    let average = |folder| targets.keep_off(&folder).and_then(|()| DarkFrames::average(&folder, progress));
+    let dark = dark.map(ImageFolder::open).transpose()?.map(average).transpose()?;
     let earlier = targets.earlier()?;
     let unfinished = Unfinished::begin([&targets.folder])?;
     earlier.iter().try_for_each(|path| std::fs::remove_file(path).map_err(mvskit_io::Error::writing(path)))?;

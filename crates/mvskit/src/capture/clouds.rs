@@ -8,6 +8,7 @@ use mvskit_io::format::ply;
 use mvskit_io::layout::natural_key;
 
 use super::images::file_name;
+use crate::files::extension;
 use crate::{Error, Result};
 
 const SCANNER: &str = "scanner_mm";
@@ -48,8 +49,8 @@ pub fn cloud_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
         mvskit_io::check_finished(path)?;
         let entries = path.read_dir().map_err(mvskit_io::Error::reading(path))?.flatten().map(|entry| entry.path());
-        let is_cloud = |name: String| name.to_lowercase().ends_with(".ply") && !name.starts_with('.');
-        let mut inside: Vec<_> = entries.filter(|file| is_cloud(file_name(file))).collect();
+        let is_cloud = |file: &PathBuf| extension(file) == "ply" && !file_name(file).starts_with('.');
+        let mut inside: Vec<_> = entries.filter(is_cloud).collect();
         if inside.is_empty() {
             let fix = "Give the folder that `mvskit capture scan` wrote";
             return Err(mvskit_io::Error::invalid(path, "it has no PLY file", fix).into());

@@ -176,7 +176,7 @@ fn jobs(scans: &Path, (rig_path, rig): (&Path, &Rig), output: &Path, wanted: &[u
         );
     };
     let folders = positions(scans, rig, wanted)?;
-    let is_file = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply"));
+    let is_file = extension(output) == "ply";
     if is_file && folders.len() > 1 {
         let (count, output) = (folders.len(), output.display());
         return Err(Error::Options(format!(
@@ -250,7 +250,7 @@ fn positions(scans: &Path, rig: &Rig, wanted: &[u32]) -> Result<BTreeMap<u32, Pa
                 let fix = "Name it by that one number, as 007, or move it away";
                 return Err(invalid(&folder, "its name does not say which position it was scanned from", fix));
             }
-            None if file_name(&folder) == "scans" && !is_scan(&folder)? => {
+            None if file_name(&folder) == "scans" => {
                 return Err(invalid(
                     scans,
                     "it holds the scans' folder, not the scans",

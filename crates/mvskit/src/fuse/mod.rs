@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::maps::MapFiles;
 pub use self::rules::{RuleName, Thresholds};
-use crate::files::check_outputs;
+use crate::files::{check_outputs, extension};
 use crate::{Error, Progress, Result};
 
 /// How to fuse.
@@ -71,7 +71,7 @@ pub fn fuse(
 ) -> Result<FuseReport> {
     let start = Instant::now();
     let rule = options.thresholds.applied_to(options.rule.rule())?;
-    if !output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply")) {
+    if extension(output) != "ply" {
         return Err(Error::Options(format!(
             "cannot write {}: the cloud is a PLY file. End its name in .ply",
             output.display()
