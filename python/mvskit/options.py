@@ -177,6 +177,10 @@ class Reconstruct(Open, total=False):
 
     preset: str
     scale: float
+    no_masks: bool
+    depth_range: tuple[float, float]
+    bounds: Sequence[float]
+    no_check: bool
     device: str
     gpu: int
     mesh: bool
@@ -188,12 +192,14 @@ class Fuse(Open, total=False):
 
     rule: str
     grid: str
+    bounds: Sequence[float]
     min_confidence: float
     min_views: int
     max_reprojection: float
     max_relative_depth: float
     max_disparity: float
     max_normal_angle: float
+    min_parallax: float
     max_copies: float
     sources: int
 

@@ -3,6 +3,7 @@
 mod choice;
 mod commands;
 pub mod embedded;
+mod numbers;
 mod scene_args;
 mod terminal;
 

@@ -17,6 +17,8 @@ enum Step {
     Resize,
     Unskew,
     ScaleDepth(f32),
+    DropDepth,
+    DropMask,
 }
 
 struct Reframed {
@@ -41,7 +43,7 @@ impl Reframed {
             Step::Crop(window) => image.cropped(window),
             Step::Resize => resize(image, pinhole.size),
             Step::Unskew => redraw(&Undistortion { taken, lens: Lens::Pinhole, pinhole }, &image),
-            Step::ScaleDepth(_) => image,
+            Step::ScaleDepth(_) | Step::DropDepth | Step::DropMask => image,
         }
     }
 }
@@ -52,6 +54,9 @@ impl ViewSource for Reframed {
     }
 
     fn depth(&self, view: &View) -> Result<Option<Image<f32>>> {
+        if matches!(self.step, Step::DropDepth) {
+            return Ok(None);
+        }
         Ok(self.original.depth(self.original(view))?.map(|depth| match self.step {
             Step::ScaleDepth(factor) => depth.map(|depth| depth * factor),
             _ => self.apply(view, depth, Image::resized_depth, Undistortion::depth),
@@ -59,6 +64,9 @@ impl ViewSource for Reframed {
     }
 
     fn mask(&self, view: &View) -> Result<Option<Image<bool>>> {
+        if matches!(self.step, Step::DropMask) {
+            return Ok(None);
+        }
         let mask = self.original.mask(self.original(view))?;
         Ok(mask.map(|mask| self.apply(view, mask, Image::<bool>::resized, Undistortion::mask)))
     }
@@ -134,6 +142,16 @@ impl Scene {
         let mut views = self.views().to_vec();
         views.iter_mut().for_each(|view| view.camera.intrinsics.skew_px = 0.0);
         self.reframed(views, Step::Unskew)
+    }
+
+    /// The same scene, as if its data set had no reference depths.
+    pub fn without_depths(&self) -> Self {
+        self.stepped(self.views().to_vec(), Step::DropDepth)
+    }
+
+    /// The same scene, as if it had no masks.
+    pub fn without_masks(&self) -> Self {
+        self.stepped(self.views().to_vec(), Step::DropMask)
     }
 
     fn reframed(&self, views: Vec<View>, step: Step) -> Self {

@@ -6,6 +6,7 @@ use mvskit::fuse::{FuseOptions, FuseReport, RuleName, Thresholds, fuse};
 use mvskit::fusion::Grid;
 
 use crate::choice::by_name;
+use crate::numbers::numbers;
 use crate::scene_args::SceneArgs;
 use crate::terminal::{Terminal, table};
 
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// How depth maps smaller than the images lie on them [default: as makes them agree best]
     #[arg(long, value_parser = by_name::<Grid>(["frame", "mvsnet", "mvsnet-resized"]))]
     grid: Option<Grid>,
+    /// Keep only the points in this box, in the frame of the poses
+    #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = numbers::<6>, allow_hyphen_values = true)]
+    bounds: Option<[f64; 6]>,
     #[command(flatten)]
     thresholds: ThresholdArgs,
     #[command(flatten)]
@@ -54,6 +58,9 @@ struct ThresholdArgs {
     /// Fusibile's normal_thresh
     #[arg(long, value_name = "DEGREES")]
     max_normal_angle: Option<f32>,
+    /// The least angle between the rays of a point, in pixels at the focal length (consensus only)
+    #[arg(long, value_name = "PX")]
+    min_parallax: Option<f32>,
     /// How many views may give a point for the same spot (consensus only)
     #[arg(long, value_name = "N")]
     max_copies: Option<f32>,
@@ -64,7 +71,7 @@ struct ThresholdArgs {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
-        let Self { scene, depths, output, rule, grid, thresholds: given, open } = self;
+        let Self { scene, depths, output, rule, grid, bounds, thresholds: given, open } = self;
         let thresholds = Thresholds {
             min_confidence: given.min_confidence,
             min_views: given.min_views,
@@ -72,10 +79,11 @@ impl Arguments {
             max_relative_depth: given.max_relative_depth,
             max_disparity: given.max_disparity,
             max_normal_angle: given.max_normal_angle,
+            min_parallax: given.min_parallax,
             max_copies: given.max_copies,
             sources: given.sources,
         };
-        let options = FuseOptions { open: open.options(), rule, thresholds, grid };
+        let options = FuseOptions { open: open.options(), rule, thresholds, grid, bounds };
         terminal.report(&fuse(&scene, &depths, &output, &options, terminal)?, text)
     }
 }
@@ -84,8 +92,8 @@ fn text(report: &FuseReport) -> String {
     let FuseReport { cloud, views, points, pixels, seconds, grid, .. } = report;
     let grid = serde_json::json!(grid);
     let grid = grid.as_str().unwrap_or_default();
-    let outcomes: Vec<_> =
-        pixels.rejections().into_iter().filter(|(_, count)| *count > 0).chain([("kept", *points)]).collect();
+    let rejections = pixels.rejections().into_iter().chain([("outside the bounds", pixels.kept - points)]);
+    let outcomes: Vec<_> = rejections.filter(|(_, count)| *count > 0).chain([("kept", *points)]).collect();
     let total: u64 = outcomes.iter().map(|(_, count)| count).sum();
     let rows = outcomes.iter().map(|&(outcome, count)| {
         vec![outcome.to_owned(), count.to_string(), format!("{:.1}%", 100.0 * count as f64 / total as f64)]

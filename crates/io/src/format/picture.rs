@@ -25,14 +25,42 @@ pub fn read_rgb(path: &Path) -> Result<Image<Rgb>> {
 
 /// Reads a 16-bit PNG or PNM as stored. Grey is repeated and alpha is dropped. `None` for any other file.
 pub fn read_rgb16(path: &Path) -> Result<Option<Image<[u16; 3]>>> {
-    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).map_err(Error::reading(path))?;
-    let can_be_deep = matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Pnm));
-    let is_deep = |colour: image::ColorType| colour.bytes_per_pixel() == 2 * colour.channel_count();
-    if !can_be_deep || !reader.into_decoder().is_ok_and(|decoder| is_deep(decoder.color_type())) {
+    if !stored_colour(path)?.is_some_and(|colour| colour.bytes_per_pixel() == 2 * colour.channel_count()) {
         return Ok(None);
     }
     let (size, decoded) = decode(path)?;
     Ok(Some(coloured(size, decoded.into_rgb16().into_raw())))
+}
+
+/// From the header of a PNG or PNM file, which are the ones that may have 16 bits or alpha.
+fn stored_colour(path: &Path) -> Result<Option<image::ColorType>> {
+    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).map_err(Error::reading(path))?;
+    let is_lossless = matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Pnm));
+    Ok(is_lossless.then(|| reader.into_decoder().ok()).flatten().map(|decoder| decoder.color_type()))
+}
+
+/// How many bits of a 16-bit photograph are used, from 8 up: cameras put 10, 12 or 14 bits in such a file.
+/// The brightest thousandth of the pixels may be hot, and has no say.
+pub fn bits_in_use(deep: &Image<[u16; 3]>) -> u32 {
+    let mut peaks: Vec<u16> = deep.pixels().iter().map(|pixel| pixel.iter().copied().fold(255, u16::max)).collect();
+    let rank = peaks.len().saturating_sub(1) * 999 / 1000;
+    let bright = if peaks.is_empty() { u16::MAX } else { *peaks.select_nth_unstable(rank).1 };
+    u16::BITS - bright.leading_zeros()
+}
+
+/// A photograph in 8 bits, whose white was the largest number of `bits`, from 8 to 16.
+pub fn to_8_bits(deep: &Image<[u16; 3]>, bits: u32) -> Image<Rgb> {
+    let white = (1u32 << bits.clamp(8, 16)) - 1;
+    deep.map(|pixel| pixel.map(|value| ((u32::from(value).min(white) * 255 + white / 2) / white) as u8))
+}
+
+/// Reads where a photograph is more than half opaque. `None` if that is everywhere.
+pub fn read_opacity(path: &Path) -> Result<Option<Image<bool>>> {
+    if !stored_colour(path)?.is_some_and(image::ColorType::has_alpha) {
+        return Ok(None);
+    }
+    let is_opaque = read_rgba(path)?.map(|pixel| pixel[3] > u8::MAX / 2);
+    Ok(is_opaque.pixels().contains(&false).then_some(is_opaque))
 }
 
 /// Reads red, green, blue and alpha at 8 bits each, for rules that name one channel.

@@ -154,7 +154,10 @@ impl<'a> Reading<'a> {
         }
         Ok(Opened {
             files: recipes.iter().map(|(id, recipe)| (*id, recipe.files.clone())).collect(),
-            scene: Scene::new(views, Arc::new(FileSource { recipes, depth_scale: depth_scale as f32 })),
+            scene: Scene::new(
+                views,
+                Arc::new(FileSource { recipes, depth_scale: depth_scale as f32, bits_in_use: Default::default() }),
+            ),
             layout: self.found.layout,
             folder: self.folder.path,
             scan: self.found.scan,

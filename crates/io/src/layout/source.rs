@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use mvskit_geometry::{Image, Lens, Rgb, Size, Undistortion, Window};
 use mvskit_scene::{View, ViewSource};
@@ -13,6 +14,8 @@ use super::middlebury::{self, DisparityFile};
 use crate::format::{self, picture};
 use crate::input::{MAX_IMAGE_BYTES, read_whole};
 use crate::{Error, Result, check_finished};
+
+const VIEWS_ASKED_FOR_BITS: usize = 3;
 
 /// The files that one view is read from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -137,18 +140,32 @@ fn restore_bottom_rows(depth: Image<f32>, image_size: Size) -> Image<f32> {
 pub(super) struct FileSource {
     pub recipes: BTreeMap<u32, Recipe>,
     pub depth_scale: f32,
+    /// The most that a few of the photographs use, once one of 16 bits has been met.
+    pub bits_in_use: OnceLock<u32>,
 }
 
 impl FileSource {
     fn recipe(&self, view: &View) -> &Recipe {
         self.recipes.get(&view.id).expect("a scene is only asked for its own views")
     }
+
+    /// A 16-bit file is scaled by the bits of its camera, which a dark view alone would not show.
+    fn read_photograph(&self, path: &Path) -> Result<Image<Rgb>> {
+        let Some(deep) = picture::read_rgb16(path)? else { return picture::read_rgb(path) };
+        let of_scene = self.bits_in_use.get_or_init(|| {
+            let some = self.recipes.values().step_by(self.recipes.len().div_ceil(VIEWS_ASKED_FOR_BITS));
+            // A damaged file is reported when its own view is loaded.
+            let some = some.filter_map(|recipe| picture::read_rgb16(recipe.files.image.as_ref()?).ok()?);
+            some.map(|deep| picture::bits_in_use(&deep)).max().unwrap_or(0)
+        });
+        Ok(picture::to_8_bits(&deep, picture::bits_in_use(&deep).max(*of_scene).next_multiple_of(2)))
+    }
 }
 
 impl ViewSource for FileSource {
     fn image(&self, view: &View) -> mvskit_scene::Result<Image<Rgb>> {
         let path = self.recipe(view).image_file(view)?;
-        let image = picture::read_rgb(path)?;
+        let image = self.read_photograph(path)?;
         let size = view.camera.intrinsics.size;
         if image.size() != size {
             let cause = format!("it was {size} when the scene was opened, and is now {}", image.size());
@@ -168,9 +185,19 @@ impl ViewSource for FileSource {
 
     fn mask(&self, view: &View) -> mvskit_scene::Result<Option<Image<bool>>> {
         let recipe = self.recipe(view);
-        let Some(path) = &recipe.files.mask else { return Ok(None) };
-        let mask = recipe.crop(picture::read_mask(path)?).resized(view.camera.intrinsics.size);
-        Ok(Some(recipe.undistort(view, mask, Undistortion::mask)))
+        let read = |path| Ok::<_, Error>(recipe.crop(picture::read_mask(path)?).resized(view.camera.intrinsics.size));
+        let from_file = recipe.files.mask.as_deref().map(read).transpose()?;
+        let mask = match (from_file, recipe.files.image.as_deref().map(picture::read_opacity).transpose()?.flatten()) {
+            (Some(mut mask), Some(is_opaque)) => {
+                mask.pixels_mut()
+                    .iter_mut()
+                    .zip(is_opaque.pixels())
+                    .for_each(|(is_set, is_opaque)| *is_set &= is_opaque);
+                Some(mask)
+            }
+            (from_file, is_opaque) => from_file.or(is_opaque.map(|mask| mask.resized(view.camera.intrinsics.size))),
+        };
+        Ok(mask.map(|mask| recipe.undistort(view, mask, Undistortion::mask)))
     }
 
     fn hash_image(&self, view: &View, hasher: &mut dyn Hasher) -> mvskit_scene::Result<()> {

@@ -1,5 +1,6 @@
 //! `mvskit fuse`: anyone's depth maps, joined into a point cloud.
 
+pub(crate) mod bounds;
 pub(crate) mod maps;
 mod rules;
 
@@ -8,14 +9,18 @@ use std::time::Instant;
 
 use mvskit_io::format::ply;
 use mvskit_io::layout::{self, OpenOptions, Opened, id_ranges};
-use mvskit_reconstruct::fusion::{self, Grid, Rule, Tally};
+use mvskit_reconstruct::fusion::{self, Fused, Grid, Rule, Tally};
 use mvskit_scene::View;
 use serde::{Deserialize, Serialize};
 
+use self::bounds::{checked_bounds, crop};
 use self::maps::MapFiles;
 pub use self::rules::{RuleName, Thresholds};
 use crate::files::{check_outputs, extension};
 use crate::{Error, Progress, Result};
+
+/// Nearly every outdoor scene has a little of the horizon.
+const NOTED_FAR_SHARE: f64 = 0.05;
 
 /// How to fuse.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +34,8 @@ pub struct FuseOptions {
     pub thresholds: Thresholds,
     /// How depth maps smaller than the images lie on them. By default, as makes them agree best.
     pub grid: Option<Grid>,
+    /// Only points in this box are kept: its least x, y and z, and then its greatest.
+    pub bounds: Option<[f64; 6]>,
 }
 
 /// What was fused, and what became of its pixels.
@@ -40,6 +47,8 @@ pub struct FuseReport {
     pub views: usize,
     /// The number of points.
     pub points: u64,
+    /// As in the options.
+    pub bounds: Option<[f64; 6]>,
     /// The rule.
     pub rule: RuleName,
     /// All its thresholds.
@@ -71,6 +80,7 @@ pub fn fuse(
 ) -> Result<FuseReport> {
     let start = Instant::now();
     let rule = options.thresholds.applied_to(options.rule.rule())?;
+    let bounds = options.bounds.map(checked_bounds).transpose()?;
     if extension(output) != "ply" {
         return Err(Error::Options(format!(
             "cannot write {}: the cloud is a PLY file. End its name in .ply",
@@ -93,12 +103,16 @@ pub fn fuse(
         Some(grid) => grid,
         None => mvskit_reconstruct::likely_grid(scene, &files).map_err(on_input(depths))?,
     };
-    let (cloud, pixels) = fusion::fuse(scene, &files, grid, &rule, progress).map_err(on_input(depths))?;
+    let Fused { mut cloud, tally: pixels, .. } =
+        fusion::fuse(scene, &files, grid, &rule, progress).map_err(on_input(depths))?;
+    warn_of_far_surfaces(&pixels, progress);
+    bounds.map_or(Ok(()), |bounds| crop(&mut cloud, bounds))?;
     ply::write_cloud(output, &cloud)?;
     Ok(FuseReport {
         cloud: output.into(),
         views: scene.views().len(),
-        points: pixels.kept,
+        points: cloud.positions.len() as u64,
+        bounds: options.bounds,
         rule: options.rule,
         thresholds: rule,
         grid,
@@ -151,6 +165,18 @@ fn check_complete(views: &[View], paths: &[[PathBuf; 3]], rule: &Rule, options: 
         require(2, "normal map", "Add them, or skip the rule's test with --max-normal-angle 180".into())?;
     }
     Ok(())
+}
+
+/// Says so if a part of the scene is missing because the cameras stand too close together for it.
+pub(crate) fn warn_of_far_surfaces(pixels: &Tally, progress: &dyn Progress) {
+    let share = pixels.parallax as f64 / (pixels.parallax + pixels.kept + pixels.duplicate) as f64;
+    if share > NOTED_FAR_SHARE {
+        progress.warn(&format!(
+            "{:.0}% of what the views show is too far away for the distance between the cameras, and gets no points. \
+             Add views from farther apart",
+            100.0 * share
+        ));
+    }
 }
 
 /// The scene's cameras and photographs.

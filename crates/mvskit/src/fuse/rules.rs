@@ -53,6 +53,8 @@ pub struct Thresholds {
     pub max_disparity: Option<f32>,
     /// Fusibile's limit on the angle between normals, in degrees.
     pub max_normal_angle: Option<f32>,
+    /// The least angle between the rays of a point, in pixels at the focal length.
+    pub min_parallax: Option<f32>,
     /// How many views may give a point for the same spot.
     pub max_copies: Option<f32>,
     /// How many views each is compared with.
@@ -92,6 +94,7 @@ impl Thresholds {
         }
         match &mut rule {
             Rule::Consensus(rule) => {
+                replace(&mut rule.min_parallax_px, &mut self.min_parallax);
                 replace(&mut rule.max_copies, &mut self.max_copies);
                 replace(&mut rule.sources, &mut self.sources);
             }
@@ -108,12 +111,13 @@ impl Thresholds {
         }
     }
 
-    fn limits(&self) -> [(&'static str, Option<f32>); 6] {
+    fn limits(&self) -> [(&'static str, Option<f32>); 7] {
         [
             ("--max-reprojection", self.max_reprojection),
             ("--max-relative-depth", self.max_relative_depth),
             ("--max-disparity", self.max_disparity),
             ("--max-normal-angle", self.max_normal_angle),
+            ("--min-parallax", self.min_parallax),
             ("--max-copies", self.max_copies),
             ("--sources", self.sources.map(|count| count as f32)),
         ]

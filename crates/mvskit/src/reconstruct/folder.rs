@@ -1,6 +1,6 @@
 //! The output folder, which also remembers enough to resume.
 //!
-//! A key digests the images, the cameras and the settings. A finished view has a receipt that digests the key
+//! A key digests the images, the masks, the cameras and the settings. A finished view has a receipt that digests the key
 //! with its three maps, and a draft begins with a digest of the key and its values. Nothing else is reused.
 
 use std::collections::HashSet;
@@ -27,7 +27,7 @@ const STATE: &str = ".resume";
 const MESH_RECEIPT: &str = "mesh";
 /// The last release that changed what the matcher makes of its inputs, or the form of its drafts. Raise it only then:
 /// it discards every user's finished maps. The device is no part of the key, as the kernels share one model.
-const MAPS_VERSION: &str = "0.1.0";
+const MAPS_VERSION: &str = "0.3.0";
 
 /// What the maps were made from. Its presence marks the folder as ours.
 #[derive(Serialize)]
@@ -41,6 +41,8 @@ struct Manifest {
 struct ViewDigest {
     id: u32,
     digest: String,
+    masked: bool,
+    left_out: bool,
 }
 
 pub(super) struct Folder {
@@ -49,26 +51,34 @@ pub(super) struct Folder {
     key: u64,
     /// The views that an earlier run finished.
     pub reused: HashSet<u32>,
+    /// The views that have a mask.
+    pub masked: HashSet<u32>,
     /// Earlier results stay until the first new one is ready, so that bad input costs nothing.
     claimed: Mutex<Option<Unfinished>>,
     _lock: File,
 }
 
 impl Folder {
-    pub fn open(root: &Path, scene: &Scene, matching: Settings) -> Result<Self> {
+    pub fn open(root: &Path, scene: &Scene, matching: Settings, left_out: &[u32]) -> Result<Self> {
         let files = MapFiles::ours(root);
         refuse_others_work(&files)?;
         let digests: Vec<Result<_>> = (scene.views().par_iter())
             .map(|view| {
                 let range = format!("{:?}", view.depth_range);
                 let digest = xxh3_64_with_seed(range.as_bytes(), scene.fingerprint(view)?);
-                Ok(ViewDigest { id: view.id, digest: format!("{digest:016x}") })
+                let mask = scene.mask(view)?;
+                let digest =
+                    mask.iter().fold(digest, |seed, mask| xxh3_64_with_seed(bytemuck::cast_slice(mask.pixels()), seed));
+                let (masked, left_out) = (mask.is_some(), left_out.contains(&view.id));
+                Ok(ViewDigest { id: view.id, digest: format!("{digest:016x}"), masked, left_out })
             })
             .collect();
         let manifest = Manifest { version: MAPS_VERSION, matching, views: digests.into_iter().collect::<Result<_>>()? };
+        let masked = manifest.views.iter().filter(|view| view.masked).map(|view| view.id).collect();
         let manifest = serde_json::to_vec_pretty(&manifest).expect("the manifest is plain data");
         let (key, _lock) = (xxh3_64(&manifest), lock(root)?);
-        let mut folder = Self { files, manifest, key, reused: HashSet::new(), claimed: Mutex::default(), _lock };
+        let mut folder =
+            Self { files, manifest, key, reused: HashSet::new(), masked, claimed: Mutex::default(), _lock };
         let is_intact = |&id: &u32| {
             fs::read_to_string(folder.receipt_path(id))
                 .is_ok_and(|kept| folder.receipt(id).is_ok_and(|now| now == kept))

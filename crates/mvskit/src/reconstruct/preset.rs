@@ -25,7 +25,7 @@ impl Preset {
         match self {
             Self::Accurate | Self::Complete => Settings { sources: 10, fine_stages: 2, ..Settings::default() },
             Self::Default => Settings::default(),
-            Self::Fast => Settings { sources: 5, coarse_searches: 2, fine_searches: 0, fine_stages: 1 },
+            Self::Fast => Settings { sources: 5, coarse_searches: 1, fine_searches: 0, ..Settings::default() },
         }
     }
 

@@ -25,13 +25,7 @@ pub fn comparable(pair: [&Image<Rgb>; 2]) -> [Cow<'_, Image<Rgb>>; 2] {
     pair.map(|image| Cow::Owned(image.map(|pixel| [((luma(pixel) + 128) >> 8) as u8; 3])))
 }
 
-/// Cameras put 10, 12 or 14 bits in a 16-bit file, so white is taken to be the top of the bits that are in use.
-/// The brightest thousandth of the pixels may be hot, and has no say.
 fn read(path: &Path) -> Result<Image<Rgb>> {
     let Some(deep) = picture::read_rgb16(path)? else { return Ok(picture::read_rgb(path)?) };
-    let mut peaks: Vec<u16> = deep.pixels().iter().map(|pixel| pixel.iter().copied().fold(255, u16::max)).collect();
-    let rank = peaks.len().saturating_sub(1) * 999 / 1000;
-    let bright = if peaks.is_empty() { u16::MAX } else { *peaks.select_nth_unstable(rank).1 };
-    let white = u32::from(u16::MAX >> bright.leading_zeros());
-    Ok(deep.map(|pixel| pixel.map(|value| ((u32::from(value).min(white) * 255 + white / 2) / white) as u8)))
+    Ok(picture::to_8_bits(&deep, picture::bits_in_use(&deep)))
 }

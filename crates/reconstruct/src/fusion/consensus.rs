@@ -8,7 +8,7 @@ use mvskit_geometry::Image;
 use super::rows::{Harvest, Reference, count, dot};
 use super::rule::Consensus;
 use super::tally::require;
-use super::view::MapView;
+use super::view::{MapView, colour_channels};
 use crate::lanes::{Mask, only, splat};
 
 /// Four neighbouring depths are mixed if they differ by less than this share.
@@ -33,7 +33,7 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
     let needed = rule.min_views.min(reference.sources.len().max(1)) as f32;
     // Normals derived from depths are steep at every outlier, which would pass for a surface turned away.
     let min_lone_confidence = rule.min_lone_confidence.filter(|_| reference.has_own_normals);
-    let squared_limit = rule.max_reprojection_px * rule.max_reprojection_px;
+    let (squared_limit, least_parallax) = (rule.max_reprojection_px.powi(2), rule.min_parallax_px.powi(2));
     for x in reference.columns() {
         let tally = &mut harvest.tally;
         let mut pixels = reference.pixels(simd, x, y, tally);
@@ -42,14 +42,27 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
             continue;
         }
         let normals = reference.normals(&pixels);
-        let facing = dot(normals, reference.to_points.apply(pixels.position, pixels.depth));
+        let point = reference.to_points.apply(pixels.position, pixels.depth);
+        let facing = dot(normals, point);
         let own_weight = pixels.confidence.min(1.0).max(0.01);
         let (mut weight_sum, mut depth_sum) = (own_weight, own_weight * pixels.depth);
         let [mut seeing, mut agreeing, mut confirming, mut contradicting, mut copies] = [zero; 5];
         let [mut framing, mut empty, mut well_placed] = [zero; 3];
+        // Squared parallaxes: the weighted sum over the sources that confirm, and the most in any that frames it.
+        let [mut parallax, mut widest] = [zero; 2];
+        let squared_range = dot(point, point);
+        let focal_px = reference.view.camera.intrinsics.focal_px.x as f32;
+        let mut colour =
+            colour_channels(reference.view.colours.as_ref().map_or(zero, |colours| colours.load(simd, x, y)));
+        for channel in &mut colour {
+            *channel *= own_weight;
+        }
         for source in &reference.sources {
             let (landed, expected) = source.there.project(pixels.position, pixels.depth);
             let taps = source.view.depth.taps(landed, pixels.alive & expected.simd_gt(0.0));
+            if !taps.is_on_image.any_true() {
+                continue;
+            }
             let corners @ [a, b, c, d] = source.view.depth.corners(&taps);
             let (least, most) = (a.min(b).min(c.min(d)), a.max(b).max(c.max(d)));
             let (index, nearest) = taps.nearest(corners);
@@ -65,9 +78,8 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
             let [squared_distance, depth] = source.round_trip(pixels.position, landed, source_depth);
             let agrees = sees & (depth - pixels.depth).abs().simd_lt(pixels.depth * rule.max_relative_depth);
             let confirms = agrees & squared_distance.simd_lt(squared_limit);
-            let sees_through = sees
-                & least.simd_gt(expected)
-                & squared_distance.simd_gt(squared_limit.max(CONTRADICTION_PX * CONTRADICTION_PX));
+            let sees_through =
+                sees & least.simd_gt(expected) & squared_distance.simd_gt(squared_limit.max(CONTRADICTION_PX.powi(2)));
             (seeing, agreeing, confirming) =
                 (seeing + count(sees), agreeing + count(agrees), confirming + count(confirms));
             contradicting += only(sees_through, weight);
@@ -75,9 +87,21 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
             weight_sum += only(confirms, weight);
             depth_sum += only(confirms, weight * depth);
 
+            let centre = source.centre_in_reference;
+            let along = point[0] * centre.x + point[1] * centre.y + point[2] * centre.z;
+            let squared_sine = (centre.length_squared() - along * along / squared_range).max(0.0)
+                / (squared_range - along * 2.0 + centre.length_squared());
+            let squared_parallax = squared_sine * (focal_px * focal_px);
+            widest = widest.max(only(taps.is_on_image, squared_parallax));
+            parallax += only(confirms, squared_parallax * weight);
+            if let Some(colours) = source.view.colours.as_ref().filter(|_| confirms.any_true()) {
+                for (sum, channel) in colour.iter_mut().zip(colour_channels(colours.at(index))) {
+                    *sum += only(confirms, weight * channel);
+                }
+            }
+
             // A camera's pixels on a unit of surface are its focal length squared, times its distance from the
             // plane, over the depth cubed. This is their ratio to the reference's.
-            let centre = source.centre_in_reference;
             let their_facing = facing - (normals[0] * centre.x + normals[1] * centre.y + normals[2] * centre.z);
             let zoom = (source.view.camera.intrinsics.focal_px.x / reference.view.camera.intrinsics.focal_px.x) as f32;
             let closeness = pixels.depth / expected;
@@ -95,12 +119,19 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
         };
         let needed = only(!is_lone, splat(simd, needed));
         contradicting += only(confirming.simd_lt(FIRM_VIEWS), empty * EMPTY_WEIGHT);
+        require(
+            &mut pixels.alive,
+            framing.simd_eq(0.0) | widest.max(parallax).simd_ge(least_parallax),
+            &mut tally.parallax,
+        );
         require(&mut pixels.alive, seeing.simd_ge(needed), &mut tally.unseen);
         require(&mut pixels.alive, agreeing.simd_ge(needed), &mut tally.depth);
         require(&mut pixels.alive, confirming.simd_ge(needed), &mut tally.reprojection);
+        require(&mut pixels.alive, needed.simd_eq(0.0) | parallax.simd_ge(least_parallax), &mut tally.reprojection);
         require(&mut pixels.alive, contradicting.simd_le(weight_sum - own_weight), &mut tally.contradicted);
         require(&mut pixels.alive, copies.simd_lt(rule.max_copies), &mut tally.duplicate);
-        reference.keep(&pixels, depth_sum / weight_sum, normals, harvest);
+        let colour = |lane: usize| colour.map(|sums| (sums[lane] / weight_sum[lane] + 0.5) as u8);
+        reference.keep(&pixels, depth_sum / weight_sum, normals, colour, harvest);
     }
 }
 

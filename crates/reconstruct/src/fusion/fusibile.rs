@@ -68,30 +68,30 @@ struct Landing<S: Simd> {
     depth: Floats<S>,
 }
 
-pub(super) fn fuse(fusion: &Fusion, rule: &Fusibile, progress: &dyn Progress) -> Result<(PointCloud, Tally)> {
+pub(super) fn fuse(fusion: &Fusion, rule: &Fusibile, progress: &dyn Progress) -> Result<(PointCloud, Vec<Tally>)> {
     let load = |index| -> Result<Maps> {
         progress.check()?;
         Maps::load(fusion, rule, index)
     };
     let views: Vec<_> = (0..fusion.scene.views().len()).into_par_iter().with_max_len(1).map(load).collect();
     let views = views.into_iter().collect::<Result<Vec<_>>>()?;
-    let (mut cloud, mut tally) = (empty_cloud(fusion.scene.views()), Tally::default());
+    let (mut cloud, mut tallies) = (empty_cloud(fusion.scene.views()), Vec::new());
     cloud.normals.take_if(|_| !views.iter().all(|view| view.texels.has_normals()));
     let mut bands = fuse_view(rule, &views, 0);
     for (index, view) in views.iter().enumerate() {
         let collect = || {
+            let mut tally = append(&mut cloud, &view.camera, bands);
             tally.add(&view.tally);
-            append(&mut cloud, &mut tally, &view.camera, bands);
+            // The pixels that were never judged had been used up.
+            tally.duplicate = view.depths() - (tally.unseen + tally.depth + tally.normal + tally.kept);
+            tallies.push(tally);
         };
         let next = || if index + 1 < views.len() { fuse_view(rule, &views, index + 1) } else { Vec::new() };
         bands = rayon::join(collect, next).1;
         progress.check()?;
         progress.advance(1);
     }
-    // The pixels that were never judged had been used up.
-    let with_depth: u64 = views.iter().map(Maps::depths).sum();
-    tally.duplicate = with_depth - (tally.unseen + tally.depth + tally.normal + tally.kept);
-    Ok((cloud, tally))
+    Ok((cloud, tallies))
 }
 
 impl Maps {

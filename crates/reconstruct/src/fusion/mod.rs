@@ -20,13 +20,13 @@ use self::rows::{Harvest, Reference};
 pub use self::rule::{Consensus, Dynamic, Fixed, Fusibile, Rule};
 pub use self::tally::Tally;
 pub use self::view::Grid;
-use self::view::{MapView, Padded, Pair, Transfer};
+use self::view::{MapView, Padded, Pair, Transfer, colour_bits};
 use crate::cache::Cache;
 use crate::{Error, Result};
 
 /// Depth maps are kept up to this size, or as many as the views in hand need.
 const CACHE_BYTES: usize = 640 << 20;
-const MAP_BYTES_PER_PIXEL: usize = 8;
+const MAP_BYTES_PER_PIXEL: usize = 12;
 /// The length of the lists in DTU's `pair.txt`.
 const MVSNET_SOURCES: usize = 10;
 const BAND_HEIGHT: usize = 8;
@@ -47,40 +47,47 @@ pub trait MapSource: Sync {
     fn normal_in_cam(&self, view: &View) -> mvskit_scene::Result<Option<Image<[f32; 3]>>>;
 }
 
+/// A cloud, and what became of the pixels that it was made from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fused {
+    /// The points, with colours.
+    pub cloud: PointCloud,
+    /// Of all pixels.
+    pub tally: Tally,
+    /// Of each view's.
+    pub view_tallies: Vec<Tally>,
+}
+
 /// Fuses the depth maps of `scene`'s views into a coloured cloud, view by view and row by row.
 ///
 /// It has normals under [`Rule::Consensus`], and under [`Rule::Fusibile`] if it compares normal maps. An empty
 /// cloud is an error.
-pub fn fuse(
-    scene: &Scene,
-    maps: &dyn MapSource,
-    grid: Grid,
-    rule: &Rule,
-    progress: &dyn Progress,
-) -> Result<(PointCloud, Tally)> {
+pub fn fuse(scene: &Scene, maps: &dyn MapSource, grid: Grid, rule: &Rule, progress: &dyn Progress) -> Result<Fused> {
     let views = scene.views();
     if views.len() < 2 {
         return Err(Error::TooFewViews(views.len()));
     }
     progress.stage("Fusing", views.len() as u64);
     let fusion = Fusion { scene, maps, grid, rule };
-    let (cloud, tally) = match rule {
+    let (cloud, view_tallies) = match rule {
         Rule::Consensus(rule) => fuse_in_batches(&fusion, &Kernel::Consensus(*rule), progress),
         Rule::Fixed(rule) => fuse_in_batches(&fusion, &Kernel::Mvsnet(rule.into()), progress),
         Rule::Dynamic(rule) => fuse_in_batches(&fusion, &Kernel::Mvsnet(rule.into()), progress),
         Rule::Fusibile(rule) => fusibile::fuse(&fusion, rule, progress),
     }?;
-    if tally.kept == 0 { Err(Error::NothingFused(tally)) } else { Ok((cloud, tally)) }
+    let mut tally = Tally::default();
+    view_tallies.iter().for_each(|of_view| tally.add(of_view));
+    if tally.kept == 0 { Err(Error::NothingFused(tally)) } else { Ok(Fused { cloud, tally, view_tallies }) }
 }
 
 /// For the rules that compare each view with a few sources, so that not all maps are held at once.
-fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) -> Result<(PointCloud, Tally)> {
+fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) -> Result<(PointCloud, Vec<Tally>)> {
     let views = fusion.scene.views();
     let largest = views.iter().map(|view| view.camera.intrinsics.size.area()).max().unwrap_or(0);
     let mut cache = Cache::new(CACHE_BYTES, largest * MAP_BYTES_PER_PIXEL);
     let load = |index: usize| progress.check().map_err(Error::from).and_then(|()| fusion.load(index));
     let all: Vec<usize> = (0..views.len()).collect();
-    let (mut cloud, mut tally) = (empty_cloud(views), Tally::default());
+    let (mut cloud, mut tallies) = (empty_cloud(views), Vec::new());
     cloud.normals.take_if(|_| !matches!(kernel, Kernel::Consensus(_)));
     let mut harvest = |batch: &[usize]| {
         let references = cache.get(batch, load)?;
@@ -93,7 +100,9 @@ fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) ->
         let view = |index: usize| loaded[in_use.partition_point(|&other| other < index)].as_ref();
         let harvests: Vec<Result<_>> = (batch.par_iter().zip(&sources))
             .map(|(&index, sources)| {
-                let pairs = sources.iter().map(|&source| Pair::new(&view(index).camera, source, view(source)));
+                // A view without a single depth was blank or left out, which says nothing about any point.
+                let sources = sources.iter().filter(|&&source| view(source).has_depths);
+                let pairs = sources.map(|&source| Pair::new(&view(index).camera, source, view(source)));
                 Ok((view(index).camera, kernel.run(&fusion.reference(index, view(index), pairs.collect())?)))
             })
             .collect();
@@ -103,12 +112,12 @@ fn fuse_in_batches(fusion: &Fusion, kernel: &Kernel, progress: &dyn Progress) ->
     let batch_length = (rayon::current_num_threads() / 2).min(BATCH_PIXELS / largest.max(1)).max(MIN_BATCH);
     let mut ready = Vec::new();
     for batch in all.chunks(batch_length).chain([&[][..]]) {
-        let grow = || ready.into_iter().for_each(|(camera, bands)| append(&mut cloud, &mut tally, &camera, bands));
+        let grow = || tallies.extend(ready.into_iter().map(|(camera, bands)| append(&mut cloud, &camera, bands)));
         ready = rayon::join(grow, || harvest(batch)).1?;
         progress.check()?;
         progress.advance(batch.len() as u64);
     }
-    Ok((cloud, tally))
+    Ok((cloud, tallies))
 }
 
 enum Kernel {
@@ -118,7 +127,7 @@ enum Kernel {
 
 impl Kernel {
     fn run(&self, reference: &Reference) -> Vec<Harvest> {
-        let (level, height) = (mvskit_geometry::simd::level(), reference.colours.height());
+        let (level, height) = (mvskit_geometry::simd::level(), reference.size().height);
         let band = |top: usize| {
             let mut harvest = Harvest::default();
             for y in top..height.min(top + BAND_HEIGHT) {
@@ -157,9 +166,13 @@ impl Fusion<'_> {
     fn load(&self, index: usize) -> Result<MapView> {
         let (camera, depth, confidence) = self.read(&self.scene.views()[index])?;
         let size = depth.size();
+        let has_depths = depth.pixels().iter().copied().any(is_depth);
         let depth = Padded::new(size, depth.pixels().iter().map(|&depth| if is_depth(depth) { depth } else { 0.0 }));
         let confidence = confidence.map(|confidence| Padded::new(size, confidence.pixels().iter().copied()));
-        Ok(MapView { camera, depth, confidence })
+        let mixes_colours = matches!(self.rule, Rule::Consensus(_));
+        let colours = mixes_colours.then(|| self.colours(&self.scene.views()[index], &camera)).transpose()?;
+        let colours = colours.map(|colours| Padded::new(size, colours.pixels().iter().copied().map(colour_bits)));
+        Ok(MapView { camera, depth, has_depths, confidence, colours })
     }
 
     fn colours(&self, view: &View, map_camera: &Camera) -> Result<Image<Rgb>> {
@@ -193,8 +206,8 @@ impl Fusion<'_> {
     fn reference<'v>(&self, index: usize, map: &'v MapView, sources: Vec<Pair<'v>>) -> Result<Reference<'v>> {
         let (view, size) = (&self.scene.views()[index], map.camera.intrinsics.size);
         let needs_normals = matches!(self.rule, Rule::Consensus(_));
-        let read_normals = || if needs_normals { self.maps.normal_in_cam(view) } else { Ok(None) };
-        let (own_normals, colours) = rayon::join(read_normals, || self.colours(view, &map.camera));
+        let own_normals = if needs_normals { self.maps.normal_in_cam(view) } else { Ok(None) };
+        let colours = map.colours.is_none().then(|| self.colours(view, &map.camera)).transpose()?;
         let own_normals = same_size(view, size, own_normals?)?;
         let has_own_normals = own_normals.is_some();
         let normal_in_cam = own_normals.or_else(|| needs_normals.then(|| consensus::normals_in_cam(map)));
@@ -203,7 +216,7 @@ impl Fusion<'_> {
             view: map,
             sources,
             to_points: Transfer::to_points(&map.camera, &map.camera),
-            colours: colours?,
+            colours,
             normal_in_cam,
             has_own_normals,
         })
@@ -233,8 +246,9 @@ fn empty_cloud(views: &[View]) -> PointCloud {
     PointCloud { positions, normals: Some(Vec::new()), colors: Some(Vec::new()) }
 }
 
-/// Adds what the bands of the view with `camera` gave.
-fn append(cloud: &mut PointCloud, tally: &mut Tally, camera: &Camera, bands: Vec<Harvest>) {
+/// Adds what the bands of the view with `camera` gave, and counts their pixels.
+fn append(cloud: &mut PointCloud, camera: &Camera, bands: Vec<Harvest>) -> Tally {
+    let mut tally = Tally::default();
     let world_from_cam = camera.cam_from_world.inverse();
     let rotation = world_from_cam.rotation.as_mat3();
     let add_positions = || {
@@ -253,6 +267,7 @@ fn append(cloud: &mut PointCloud, tally: &mut Tally, camera: &Camera, bands: Vec
         }
     };
     rayon::join(add_positions, add_the_rest);
+    tally
 }
 
 fn narrowed<C: Coordinate>(point: DVec3) -> [C; 3] {

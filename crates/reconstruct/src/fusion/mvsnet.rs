@@ -79,6 +79,7 @@ pub(super) fn fuse_row<S: Simd>(simd: S, filter: &Filter, reference: &Reference,
         require(&mut pixels.alive, seeing.simd_ge(filter.levels[0].views) | passes[1], &mut tally.unseen);
         require(&mut pixels.alive, passes[0], &mut tally.depth);
         require(&mut pixels.alive, passes[1], &mut tally.reprojection);
-        reference.keep(&pixels, depth_sum / (counts[filter.levels.len() - 1][1] + 1.0), [zero; 3], harvest);
+        let colour = |lane| reference.colours.as_ref().map_or([0; 3], |colours| colours[(x + lane, y)]);
+        reference.keep(&pixels, depth_sum / (counts[filter.levels.len() - 1][1] + 1.0), [zero; 3], colour, harvest);
     }
 }

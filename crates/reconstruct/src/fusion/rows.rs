@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use glam::Vec3;
-use mvskit_geometry::{Image, Rgb};
+use mvskit_geometry::{Image, Rgb, Size};
 
 use super::tally::Tally;
 use super::view::{MapView, Pair, Transfer};
@@ -15,7 +15,8 @@ pub(super) struct Reference<'a> {
     pub view: &'a MapView,
     pub sources: Vec<Pair<'a>>,
     pub to_points: Transfer,
-    pub colours: Image<Rgb>,
+    /// `None` if the views hold their own.
+    pub colours: Option<Image<Rgb>>,
     pub normal_in_cam: Option<Image<[f32; 3]>>,
     /// False if the normals were derived from the depths.
     pub has_own_normals: bool,
@@ -47,8 +48,12 @@ pub(super) struct Harvest {
 }
 
 impl Reference<'_> {
+    pub fn size(&self) -> Size {
+        self.view.camera.intrinsics.size
+    }
+
     pub fn columns(&self) -> impl Iterator<Item = usize> + use<> {
-        (0..self.colours.width()).step_by(LANES)
+        (0..self.size().width).step_by(LANES)
     }
 
     /// The pixels from (`x`, `y`) on. Those without a depth are counted and rejected.
@@ -56,7 +61,7 @@ impl Reference<'_> {
     pub fn pixels<S: Simd>(&self, simd: S, x: usize, y: usize, tally: &mut Tally) -> Pixels<S> {
         let depth = self.view.depth.load(simd, x, y);
         let alive = depth.simd_gt(0.0);
-        tally.no_depth += (self.colours.width() - x).min(LANES) as u64 - u64::from(alive.to_bitmask().count_ones());
+        tally.no_depth += (self.size().width - x).min(LANES) as u64 - u64::from(alive.to_bitmask().count_ones());
         let confidence = match &self.view.confidence {
             Some(confidence) => confidence.load(simd, x, y),
             None => splat(simd, f32::INFINITY),
@@ -78,14 +83,20 @@ impl Reference<'_> {
 
     /// Gives a point for each pixel that is still alive, on its own ray at `depth`.
     #[inline(always)]
-    pub fn keep<S: Simd>(&self, pixels: &Pixels<S>, depth: Floats<S>, normals: [Floats<S>; 3], harvest: &mut Harvest) {
+    pub fn keep<S: Simd>(
+        &self,
+        pixels: &Pixels<S>,
+        depth: Floats<S>,
+        normals: [Floats<S>; 3],
+        colour: impl Fn(usize) -> Rgb,
+        harvest: &mut Harvest,
+    ) {
         let positions = self.to_points.apply(pixels.position, depth);
         for lane in set_lanes(pixels.alive) {
-            let colour = self.colours[(pixels.x + lane, pixels.y)];
             harvest.points.push(Point {
                 position_in_cam: in_lane(&positions, lane),
                 normal_in_cam: in_lane(&normals, lane),
-                colour,
+                colour: colour(lane),
             });
         }
     }

@@ -30,6 +30,9 @@ pub struct Consensus {
     pub max_reprojection_px: f32,
     /// and to a depth that differs by less than this share.
     pub max_relative_depth: f32,
+    /// The least angle between the rays of a point, in pixels at the focal length. Those of all confirming sources add
+    /// up as errors do, by their squares.
+    pub min_parallax_px: f32,
     /// A pixel is left out once earlier views have sampled its surface this many times as densely as its own.
     pub max_copies: f32,
     /// How many views each is compared with.
@@ -44,6 +47,7 @@ impl Default for Consensus {
             min_lone_confidence: Some(0.25),
             max_reprojection_px: 0.4,
             max_relative_depth: 0.01,
+            min_parallax_px: 6.0,
             max_copies: 4.0,
             sources: 14,
         }

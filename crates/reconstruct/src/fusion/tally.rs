@@ -10,6 +10,8 @@ use crate::lanes::Mask;
 pub struct Tally {
     /// It had no depth.
     pub no_depth: u64,
+    /// No source saw it from a wide enough angle to tell its depth.
+    pub parallax: u64,
     /// Its confidence was too low.
     pub confidence: u64,
     /// Too few sources had any depth where it landed.
@@ -30,9 +32,10 @@ pub struct Tally {
 
 impl Tally {
     /// The reasons for rejection in words, with their counts.
-    pub fn rejections(&self) -> [(&'static str, u64); 8] {
+    pub fn rejections(&self) -> [(&'static str, u64); 9] {
         [
             ("no depth", self.no_depth),
+            ("too far for the baselines", self.parallax),
             ("low confidence", self.confidence),
             ("seen by too few views", self.unseen),
             ("depths disagree", self.depth),
@@ -43,9 +46,15 @@ impl Tally {
         ]
     }
 
+    /// The share of the pixels whose surface is in the cloud, by their own point or by another view's.
+    pub fn reconstructed_share(&self) -> f64 {
+        let all = self.kept + self.rejections().iter().map(|(_, count)| count).sum::<u64>();
+        (self.kept + self.duplicate) as f64 / all.max(1) as f64
+    }
+
     /// The likely fix if nothing was kept.
     pub(crate) fn advice(&self) -> &'static str {
-        let geometric = self.unseen + self.depth + self.reprojection + self.normal + self.contradicted;
+        let geometric = self.parallax + self.unseen + self.depth + self.reprojection + self.normal + self.contradicted;
         match (self.confidence, geometric) {
             (0, 0) => "The depth maps are empty: check that the images show a textured surface",
             (_, 0) => "Lower --min-confidence",
@@ -57,6 +66,7 @@ impl Tally {
 
     pub(super) fn add(&mut self, other: &Self) {
         self.no_depth += other.no_depth;
+        self.parallax += other.parallax;
         self.confidence += other.confidence;
         self.unseen += other.unseen;
         self.depth += other.depth;

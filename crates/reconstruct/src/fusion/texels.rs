@@ -6,8 +6,8 @@ use glam::{Mat3, Mat3A, Vec3A};
 use mvskit_geometry::memory::zeroed_vec;
 use mvskit_geometry::{Image, Rgb, Size};
 
-use super::view::mix;
-use crate::lanes::{Floats, LANES, Mask, Words, only, to_floats, to_words};
+use super::view::{colour_bits, colour_channels, mix};
+use crate::lanes::{Floats, LANES, Mask, Words, only, to_words};
 
 /// A texel is a colour's bits and a depth, and then perhaps a normal in the world's frame.
 const PLAIN_WORDS: usize = 2;
@@ -54,7 +54,6 @@ impl Texels {
         let mut buffer = zeroed_vec::<f32>(len + 2 * slack);
         let start = buffer.as_ptr().align_offset(HUGE_PAGE_WORDS * size_of::<f32>()).min(slack);
         let world_from_cam = Mat3A::from(world_from_cam);
-        let bits = |[r, g, b]: Rgb| f32::from_le_bytes([r, g, b, 0]);
         for (y, row) in buffer[start..].chunks_exact_mut((size.width + 1) * words).take(size.height).enumerate() {
             let pixels = colours.row(y).iter().zip(depth.row(y));
             if let Some(normals) = normal_in_cam {
@@ -62,11 +61,11 @@ impl Texels {
                     row.as_chunks_mut().0.iter_mut().zip(pixels).zip(normals.row(y))
                 {
                     let normal = world_from_cam * Vec3A::from(normal);
-                    *texel = [bits(colour), depth, normal.x, normal.y, normal.z];
+                    *texel = [colour_bits(colour), depth, normal.x, normal.y, normal.z];
                 }
             } else {
                 for (texel, (&colour, &depth)) in row.as_chunks_mut().0.iter_mut().zip(pixels) {
-                    *texel = [bits(colour), depth];
+                    *texel = [colour_bits(colour), depth];
                 }
             }
         }
@@ -117,7 +116,7 @@ impl Texels {
         let [colour, depth, x, y] = self.quads(index, 0);
         let zero = Floats::splat(index.simd, 0.0);
         let normal_in_world = if self.has_normals() { [x, y, self.quads(index, 1)[3]] } else { [zero; 3] };
-        Samples { colour: channels(colour), depth, normal_in_world }
+        Samples { colour: colour_channels(colour), depth, normal_in_world }
     }
 
     #[inline(always)]
@@ -136,7 +135,7 @@ impl Texels {
             mixed[0] = mix([left, right, lower_left, lower_right], *share);
         }
         let [depth, normal_in_world @ ..] = mixed;
-        Samples { colour: channels(colour), depth, normal_in_world }
+        Samples { colour: colour_channels(colour), depth, normal_in_world }
     }
 
     /// Four words from `offset` words after each texel's first, with one load for all four.
@@ -158,12 +157,6 @@ impl Texels {
         let (even, odd) = (low.0.deinterleave(high.0), low.1.deinterleave(high.1));
         [even.0, odd.0, even.1, odd.1]
     }
-}
-
-#[inline(always)]
-fn channels<S: Simd>(packed: Floats<S>) -> [Floats<S>; 3] {
-    let packed: Words<S> = packed.bitcast();
-    [to_floats(packed & 0xff), to_floats((packed >> 8) & 0xff), to_floats(packed >> 16)]
 }
 
 #[cfg(test)]

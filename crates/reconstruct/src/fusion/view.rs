@@ -6,7 +6,7 @@ use mvskit_geometry::{Camera, Image, Intrinsics, Rgb, Size};
 use mvskit_scene::neighbours::pixel_transfer;
 use serde::{Deserialize, Serialize};
 
-use crate::lanes::{Floats, LANES, Mask, Words, gather, gather_pairs, to_words};
+use crate::lanes::{Floats, LANES, Mask, Words, gather, gather_pairs, to_floats, to_words};
 
 /// How a depth map that is smaller than its image lies on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -162,8 +162,11 @@ pub(super) struct MapView {
     pub camera: Camera,
     /// 0 where the map has no finite, positive depth.
     pub depth: Padded,
+    pub has_depths: bool,
     /// `None` if there is no such map, and the test on it is skipped.
     pub confidence: Option<Padded>,
+    /// The bits hold red, green and blue. `None` if the rule takes each point's colour from its own view.
+    pub colours: Option<Padded>,
 }
 
 impl MapView {
@@ -250,4 +253,16 @@ impl<'a> Pair<'a> {
         let ([x, y], depth) = self.back.project(landed, source_depth);
         [(x - began[0]) * (x - began[0]) + (y - began[1]) * (y - began[1]), depth]
     }
+}
+
+/// A colour in a float's bits, which [`colour_channels`] takes apart.
+#[inline(always)]
+pub(super) fn colour_bits([red, green, blue]: Rgb) -> f32 {
+    f32::from_le_bytes([red, green, blue, 0])
+}
+
+#[inline(always)]
+pub(super) fn colour_channels<S: Simd>(bits: Floats<S>) -> [Floats<S>; 3] {
+    let bits: Words<S> = bits.bitcast();
+    [to_floats(bits & 0xff), to_floats((bits >> 8) & 0xff), to_floats(bits >> 16)]
 }

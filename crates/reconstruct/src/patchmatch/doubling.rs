@@ -2,14 +2,14 @@
 
 use glam::Vec2;
 
-use super::field::{COST, DISPARITY, FIELD_CHANNELS, Field, SLOPE_X, SLOPE_Y, VARIANCE, VIEWS};
+use super::field::{COST, DISPARITY, EVIDENCE, FIELD_CHANNELS, Field, SLOPE_X, SLOPE_Y, VARIANCE, VIEWS};
 use super::pyramid::Picture;
 
 /// The field of `fine`, in which each pixel continues the plane of the most alike of its four nearest in `coarse`.
 pub(super) fn doubled(field: &Field, coarse: &Picture, fine: &Picture) -> Field {
     let size = field.size();
     let columns: Vec<_> = (0..fine.size().width).map(|x| nearest_two(x, size.width)).collect();
-    Field::from_rows(fine.size(), |y, [disparity, slope_x, slope_y, cost, variance, views]| {
+    Field::from_rows(fine.size(), |y, [disparity, slope_x, slope_y, cost, variance, views, evidence]| {
         let rows = nearest_two(y, size.height);
         // A candidate's unlikeness, then its number, so that the least wins and the nearest wins a tie.
         let mut least = vec![u8::MAX; columns.len()];
@@ -34,6 +34,7 @@ pub(super) fn doubled(field: &Field, coarse: &Picture, fine: &Picture) -> Field 
             let offset = Vec2::new(x as f32 - 2.0 * column as f32, y as f32 - 2.0 * rows[row] as f32) - 0.5;
             (slope_x[x], slope_y[x]) = (parent[SLOPE_X][column], parent[SLOPE_Y][column]);
             disparity[x] = 2.0 * parent[DISPARITY][column] + slope_x[x] * offset.x + slope_y[x] * offset.y;
+            evidence[x] = parent[EVIDENCE][column];
             (cost[x], variance[x], views[x]) =
                 (parent[COST][column], 4.0 * parent[VARIANCE][column], parent[VIEWS][column]);
         }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use mvskit_geometry::Size;
+use glam::Vec3;
 use mvskit_geometry::memory::zeroed_vec;
+use mvskit_geometry::{Image, Size};
 use rayon::prelude::*;
 
 use crate::lanes::{Floats, LANES};
@@ -17,7 +18,7 @@ pub(super) const MARGIN: usize = 32;
 /// Disparity is inverse depth, scaled so that a step of 1 moves the match by about a pixel in a typical
 /// source view. It is linear in the pixel's coordinates on any plane, and 0 where there is no estimate.
 pub(super) type Field = Rows<FIELD_CHANNELS>;
-pub(super) const FIELD_CHANNELS: usize = 6;
+pub(super) const FIELD_CHANNELS: usize = 7;
 pub(super) const DISPARITY: usize = 0;
 pub(super) const SLOPE_X: usize = 1;
 pub(super) const SLOPE_Y: usize = 2;
@@ -27,6 +28,12 @@ pub(super) const COST: usize = 3;
 pub(super) const VARIANCE: usize = 4;
 /// The bits hold the numbers of the best source views, four bits each and best lowest.
 pub(super) const VIEWS: usize = 5;
+/// How much better the sources match the surface here than a little nearer or farther. Chance gives 0 on average.
+/// Between stages it is negative on blank pixels, and holds their grain.
+pub(super) const EVIDENCE: usize = 6;
+
+/// The cost of a plane that was not measured, which is that of a middling match.
+const ASSUMED_COST: f32 = 0.3;
 
 /// `CHANNELS` images of one size, stored row by row and within a row channel by channel.
 #[derive(Clone)]
@@ -54,6 +61,18 @@ impl<const CHANNELS: usize> Rows<CHANNELS> {
         rows
     }
 
+    /// Fills the margins of `channels` with each row's first and last value.
+    pub fn repeat_edges(&mut self, channels: Range<usize>) {
+        let (stride, width) = (self.stride(), self.size.width);
+        for row in self.values.chunks_exact_mut(CHANNELS * stride) {
+            for values in row.chunks_exact_mut(stride).take(channels.end).skip(channels.start) {
+                let (first, last) = (values[MARGIN], values[MARGIN + width - 1]);
+                values[..MARGIN].fill(first);
+                values[MARGIN + width..].fill(last);
+            }
+        }
+    }
+
     /// The inverse of [`Self::into_values`], or `None` if their number is wrong for `size`.
     pub fn from_values(size: Size, values: Vec<f32>) -> Option<Self> {
         (values.len() == Self::value_count(size)).then_some(Self { size, values })
@@ -75,6 +94,17 @@ impl<const CHANNELS: usize> Rows<CHANNELS> {
     /// One channel of row `y`, without its margins.
     pub fn channel(&self, y: usize, channel: usize) -> &[f32] {
         &self.values[(y * CHANNELS + channel) * self.stride() + MARGIN..][..self.size.width]
+    }
+
+    pub fn channel_mut(&mut self, y: usize, channel: usize) -> &mut [f32] {
+        let start = (y * CHANNELS + channel) * self.stride() + MARGIN;
+        &mut self.values[start..][..self.size.width]
+    }
+
+    /// One channel, as an image.
+    pub fn image(&self, channel: usize) -> Image<f32> {
+        let rows: Vec<_> = (0..self.size.height).map(|y| self.channel(y, channel)).collect();
+        Image::from_pixels(self.size, rows.concat()).expect("there is one value for each pixel")
     }
 
     /// The values of whole rows, as they are stored.
@@ -114,6 +144,26 @@ fn stride(size: Size) -> usize {
     size.width.next_multiple_of(LANES) + 2 * MARGIN
 }
 
+impl Field {
+    /// Gives a pixel a plane that was not measured there. Its dot product with (x, y, 1) is the disparity.
+    pub fn assume_plane(&mut self, (x, y): (usize, usize), plane: Vec3, variance: f32) {
+        let disparity = plane.dot(Vec3::new(x as f32, y as f32, 1.0)).max(0.0);
+        let values = [disparity, plane.x, plane.y, variance, ASSUMED_COST];
+        for (channel, value) in [DISPARITY, SLOPE_X, SLOPE_Y, VARIANCE, COST].into_iter().zip(values) {
+            self.channel_mut(y, channel)[x] = value;
+        }
+    }
+
+    /// Takes the plane from each pixel for whose column, row and disparity `is_removed` holds.
+    pub fn remove_planes(&mut self, is_removed: impl Fn(usize, usize, f32) -> bool) {
+        for y in 0..self.size.height {
+            for (x, disparity) in self.channel_mut(y, DISPARITY).iter_mut().enumerate() {
+                *disparity = if is_removed(x, y, *disparity) { 0.0 } else { *disparity };
+            }
+        }
+    }
+}
+
 /// Consecutive rows of a [`Rows`].
 pub(super) struct Band<'a> {
     top: usize,
@@ -147,10 +197,16 @@ pub(super) struct Row<V> {
     stride: usize,
 }
 
-impl Row<&[f32]> {
+impl<'a> Row<&'a [f32]> {
+    /// A channel from column `x` on, which may be in the margin. Other channels follow it.
+    #[inline(always)]
+    pub fn shifted(self, channel: usize, x: isize) -> &'a [f32] {
+        &self.values[(channel * self.stride + MARGIN).wrapping_add_signed(x)..]
+    }
+
     #[inline(always)]
     pub fn load<S: Simd>(self, simd: S, channel: usize, x: isize) -> Floats<S> {
-        Floats::from_slice(simd, &self.values[(channel * self.stride + MARGIN).wrapping_add_signed(x)..][..LANES])
+        Floats::from_slice(simd, &self.shifted(channel, x)[..LANES])
     }
 }
 

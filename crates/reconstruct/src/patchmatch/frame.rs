@@ -10,12 +10,17 @@ use mvskit_scene::neighbours::{Source, pixel_transfer};
 use mvskit_scene::{DepthRange, View};
 
 use super::field::{COST, DISPARITY, Field, SLOPE_X, SLOPE_Y, VARIANCE};
+use super::model::{COARSE_PROBE_PX, FINE_PROBE_PX};
 use super::problem::{Problem, SourceView};
 use super::pyramid::{Picture, camera_at};
 use crate::DepthMaps;
 
 /// The range comes from a few corners, so guesses reach this share of it further at each end.
 const RANGE_MARGIN: f64 = 0.25;
+/// Guesses reach as near as a match that has moved by this share of the frame's long side,
+const MAX_SHIFT_SHARE: f32 = 0.5;
+/// in the source where it moves least. No source counts as slower than this, in pixels for each disparity.
+const MIN_SHIFT_RATE: f32 = 0.25;
 /// A disparity with this variance has half the confidence of an exact one.
 const HALF_CONFIDENCE_VARIANCE: f32 = 0.25;
 
@@ -39,24 +44,34 @@ impl Frame {
         Self { index, level, camera, disparity_times_depth: camera.intrinsics.focal_px.x * typical }
     }
 
+    /// The search looks first in the `likely` range. It has no limit but the user's `limits`.
     pub fn problem<'a>(
         &self,
-        reference: &'a Picture,
+        (reference, searched): (&'a Picture, &'a Image<bool>),
         sources: Vec<SourceView<'a>>,
-        range: DepthRange,
+        (likely, limits): (DepthRange, Option<[f64; 2]>),
         view_id: u32,
         stage: usize,
     ) -> Problem<'a> {
-        let (least, most) = (self.disparity_times_depth / range.far, self.disparity_times_depth / range.near);
+        let disparities = |[near, far]: [f64; 2]| [far, near].map(|depth| self.disparity_times_depth / depth);
+        let [least, most] = disparities([likely.near, likely.far]);
         let margin = RANGE_MARGIN * (most - least);
+        let likely = [(least - margin).max(least / 2.0), most + margin].map(|disparity| disparity as f32);
+        let wanted = limits.map_or([0.0, f32::MAX], |limits| disparities(limits).map(|end| (end as f32).min(f32::MAX)));
+        let slowest = sources.iter().map(|source| source.px_per_disparity).fold(1.0, f32::min).max(MIN_SHIFT_RATE);
+        let long_side = reference.size().width.max(reference.size().height) as f32;
+        let nearest_disparity = likely[1].max(MAX_SHIFT_SHARE * long_side / slowest);
         Problem {
             reference,
+            searched,
             sources,
-            min_disparity: (least - margin).max(least / 2.0) as f32,
-            max_disparity: (most + margin) as f32,
+            likely_disparities: if limits.is_some() { wanted.map(|end| end.min(nearest_disparity)) } else { likely },
+            nearest_disparity,
+            wanted_disparities: wanted,
             focal_px: self.camera.intrinsics.focal_px.x as f32,
             seed: view_id.wrapping_mul(64).wrapping_add(stage as u32),
             stage,
+            probe_px: if self.level == 0 { FINE_PROBE_PX } else { COARSE_PROBE_PX },
         }
     }
 
@@ -78,7 +93,7 @@ impl Frame {
         };
         SourceView {
             index: source.index,
-            grey: &picture.channels[0],
+            grey: &picture.grey,
             at_infinity: at_infinity.as_mat3(),
             epipole: (epipole / self.disparity_times_depth).as_vec3(),
             px_per_disparity: (px_times_depth / self.disparity_times_depth) as f32,
@@ -126,8 +141,4 @@ fn map_rows<P: Pod>(size: Size, fill: impl Fn(usize, &mut [P])) -> Image<P> {
 
 fn baseline(one: &Camera, other: &Camera) -> f64 {
     one.centre_in_world().distance(other.centre_in_world())
-}
-
-pub(super) fn disparities(field: &Field) -> Vec<f32> {
-    (0..field.size().height).map(|y| field.channel(y, DISPARITY)).collect::<Vec<_>>().concat()
 }

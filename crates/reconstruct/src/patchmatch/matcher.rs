@@ -10,23 +10,24 @@ use rayon::prelude::*;
 
 use super::doubling::doubled;
 use super::drafts::Drafts;
-use super::field::Field;
-use super::frame::{self, Frame};
+use super::field::{DISPARITY, Field};
+use super::frame::Frame;
 use super::kernels::Kernels;
 use super::problem::MAX_SOURCES;
 use super::pyramid::{self, Picture, coarsest_level};
-use super::{Device, Draft, DraftPart, Settings, Store};
+use super::support::{Prior, Support};
+use super::{Device, Draft, DraftPart, Settings, Store, blanks, rivals};
 use crate::Result;
 use crate::cache::Cache;
 
 /// Decoded images are kept up to this size, or as many as the views in hand need.
 const CACHE_BYTES: usize = 640 << 20;
-const PYRAMID_BYTES_PER_PIXEL: usize = 6;
+const PYRAMID_BYTES_PER_PIXEL: usize = 8;
 /// Several views are matched at once, to cover each other's serial parts: one more for each so many threads.
 const THREADS_PER_VIEW: usize = 6;
 /// Beside a graphics card each thread has a view of its own to prepare or to write, as far as they fit in this.
 const GPU_VIEWS_BYTES: usize = 1536 << 20;
-const GPU_VIEW_BYTES_PER_PIXEL: usize = 50;
+const GPU_VIEW_BYTES_PER_PIXEL: usize = 100;
 
 pub(super) struct Matcher<'a> {
     scene: &'a Scene,
@@ -60,7 +61,9 @@ impl<'a> Matcher<'a> {
     ) -> Self {
         let sizes = || scene.views().iter().map(|view| view.camera.intrinsics.size);
         let coarsest = sizes().map(coarsest_level).max().unwrap_or(0);
-        let levels = (1..=coarsest).rev().chain(std::iter::repeat_n(0, settings.fine_stages.max(1))).collect();
+        // The last stage must have one before it to check against.
+        let fine_stages = settings.fine_stages.max(if coarsest == 0 { 2 } else { 1 });
+        let levels = (1..=coarsest).rev().chain(std::iter::repeat_n(0, fine_stages)).collect();
         let (most_pixels, drafts) = (sizes().map(Size::area).max().unwrap_or(0).max(1), Drafts::new(store));
         Self {
             scene,
@@ -94,7 +97,7 @@ impl<'a> Matcher<'a> {
                 let in_use = self.with_sources(batch);
                 let pyramids = pyramids.get(&in_use, |index| {
                     self.progress.check()?;
-                    Ok(pyramid::build(&self.scene.image(&views[index])?))
+                    Ok(pyramid::build(&self.scene.image(&views[index])?, self.scene.mask(&views[index])?))
                 })?;
                 let disparities =
                     disparities.get(&in_use, |i| self.earlier(stage, i, DraftPart::Disparity, Image::from_pixels))?;
@@ -228,10 +231,20 @@ impl<'a> Matcher<'a> {
                     self.level_like(&frame, source.index, (range.near * range.far).sqrt()).min(pyramid.len() - 1);
                 frame.source_view(&self.frame(source.index, level), &pyramid[level], earlier_disparity)
             };
-            let sources = self.sources(index).iter().map(source_view).collect();
-            let problem = frame.problem(picture, sources, range, view.id, stage);
+            let (prior, sources) =
+                (Prior::take(&mut field, picture), self.sources(index).iter().map(source_view).collect());
+            let ranges = (range, self.settings.depth_limits);
+            let problem = frame.problem((picture, &prior.searched), sources, ranges, view.id, stage);
             let solved = self.kernels.solve(&problem, field, &steps, self.progress)?;
             (field, device) = (solved.0, Some(solved.1));
+            let support = Support::weigh(&mut field, picture, &prior, self.is_last(stage));
+            if self.is_last(stage) {
+                blanks::settle(&mut field, &problem, &prior.grain, &support);
+                rivals::remove_ambiguous(&mut field, &problem);
+                field.remove_planes(|_, _, disparity| !problem.is_wanted(disparity));
+            } else {
+                support.hand_on(&mut field, &prior.grain);
+            }
         }
 
         if self.is_last(stage) {
@@ -240,7 +253,7 @@ impl<'a> Matcher<'a> {
             self.store.finish(view, maps)?;
         } else {
             let (draft, may_hold) = (|part| Draft { stage, view_id: view.id, part }, device == Some(Device::Gpu));
-            self.drafts.save(draft(DraftPart::Disparity), frame::disparities(&field), may_hold)?;
+            self.drafts.save(draft(DraftPart::Disparity), field.image(DISPARITY).into_pixels(), may_hold)?;
             self.drafts.save(draft(DraftPart::Planes), field.into_values(), may_hold)?;
         }
         Ok(device)

@@ -3,8 +3,11 @@
 //! The work goes in stages from coarse to fine. In each, every view starts from its own result of the stage
 //! before and is checked against its sources' results, so the order of the views does not matter. `matcher` is the
 //! host: it states each view's task as a `Problem` with a list of `Step`s, which the kernel in `cpu` or `gpu` runs.
+//!
+//! A kernel gives every pixel some plane. The host then decides which to believe: `support` finds the pixels with
+//! evidence for a surface, `blanks` settles the rest, and `rivals` drops the patterns that match at two depths.
 
-mod background;
+mod blanks;
 mod cpu;
 mod doubling;
 mod drafts;
@@ -12,23 +15,28 @@ mod field;
 mod frame;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
+mod grain;
 mod kernels;
 mod matcher;
 mod model;
+mod outline;
 mod problem;
 mod pyramid;
+mod rivals;
 mod settings;
+mod spread;
 #[cfg(test)]
 #[expect(dead_code, reason = "the integration tests use the rest")]
 #[path = "../../tests/it/stage.rs"]
 mod stage;
 mod store;
+mod support;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use mvskit_geometry::{Progress, Size};
-use mvskit_scene::neighbours::{Neighbourhood, find_neighbourhoods};
+use mvskit_scene::neighbours::{Neighbourhood, Thumbnails};
 use mvskit_scene::{Scene, View};
 
 use self::kernels::Kernels;
@@ -58,9 +66,11 @@ pub struct Matching {
 
 /// Gives `store` the depth, confidence and normal maps of each view that it does not have yet.
 ///
-/// A view without sources gets empty maps, and a warning.
+/// `thumbnails` are of the same views, at any scale. Pixels outside a view's mask get no depth. A view without
+/// sources gets empty maps.
 pub fn estimate_depth_maps(
     scene: &Scene,
+    thumbnails: &Thumbnails,
     settings: &Settings,
     processor: Processor,
     store: &dyn Store,
@@ -68,33 +78,35 @@ pub fn estimate_depth_maps(
 ) -> Result<Matching> {
     let is_done = scene.views().iter().all(|view| store.is_finished(view));
     let processor = if is_done { Processor::Cpu } else { processor };
-    estimate_with(scene, settings, || Kernels::open(processor, progress), store, progress)
+    estimate_with(scene, thumbnails, settings, || Kernels::open(processor, progress), store, progress)
 }
 
 fn estimate_with(
     scene: &Scene,
+    thumbnails: &Thumbnails,
     settings: &Settings,
     open_kernels: impl FnOnce() -> Result<Kernels> + Send,
     store: &dyn Store,
     progress: &dyn Progress,
 ) -> Result<Matching> {
     let (start, views) = (Instant::now(), scene.views());
-    if views.len() < 2 {
-        return Err(Error::TooFewViews(views.len()));
-    }
-    views.iter().try_for_each(|view| check_size(view, view.camera.intrinsics.size))?;
-    let (kernels, neighbourhoods) = rayon::join(open_kernels, || find_neighbourhoods(scene, progress));
+    check_views(views)?;
+    let (kernels, neighbourhoods) = rayon::join(open_kernels, || thumbnails.neighbourhoods(views, progress));
     let (kernels, neighbourhoods) = (kernels?, neighbourhoods?);
-    let lone: Vec<_> = views.iter().zip(&neighbourhoods).filter(|(_, found)| found.sources.is_empty()).collect();
-    if lone.len() == views.len() {
+    if neighbourhoods.iter().all(|found| found.sources.is_empty()) {
         return Err(Error::NoOverlap);
-    }
-    for (view, _) in lone {
-        progress.warn(&format!("{} gets no depths: it is blank, or no other view shows its surfaces", view.name));
     }
     let start_s = start.elapsed().as_secs_f64();
     let (devices, stages_s) = Matcher::new(scene, settings, &neighbourhoods, &kernels, store, progress).run()?;
     Ok(Matching { neighbourhoods, devices, adapter: kernels.adapter().cloned(), start_s, stages_s })
+}
+
+/// Refuses views that are too few or too large to be matched, without loading any.
+pub fn check_views(views: &[View]) -> Result<()> {
+    if views.len() < 2 {
+        return Err(Error::TooFewViews(views.len()));
+    }
+    views.iter().try_for_each(|view| check_size(view, view.camera.intrinsics.size))
 }
 
 pub(crate) fn check_size(view: &View, size: Size) -> Result<()> {

@@ -5,6 +5,9 @@
 /// The number of pixels that a match compares.
 pub(super) const SAMPLES: usize = 32;
 
+/// Those that are not repeats.
+pub(super) const DISTINCT_SAMPLES: usize = 29;
+
 /// The window: a disc 7 pixels across. Its three spare samples repeat the centre.
 pub(super) fn window_offsets() -> [[i16; 2]; SAMPLES] {
     let radius = WINDOW_RADIUS_PX as i16;
@@ -25,7 +28,7 @@ pub(super) const MAX_CONTRAST: f32 = 16.0;
 /// The share of the reach that each squared pixel of distance from the centre uses up.
 pub(super) const REACH_PER_SQUARED_PX: f32 = 0.03;
 /// The least likeness of a sample. Its weight is the fourth power.
-pub(super) const MIN_LIKENESS: f32 = 0.05;
+pub(super) const MIN_LIKENESS: f32 = 0.15;
 /// Added to variances and covariance, so that rounding on a blank surface does not decide.
 pub(super) const NOISE_VARIANCE: f32 = 0.2;
 
@@ -43,12 +46,15 @@ pub(super) const RADIUS_SLACK_PX: f32 = 0.05;
 pub(super) const UNSEEN_COST: f32 = 2.0;
 
 /// A plane's cost is the mean over this many of its best views, so that occlusions do not count.
-pub(super) const BEST_VIEWS: usize = 3;
+pub(super) const BEST_VIEWS: usize = 2;
 /// A search takes any higher cost for no match. This lets a surface that only one source sees still win.
 pub(super) const MAX_COST: f32 = 0.5;
 /// The most that disagreeing with a source's earlier depth costs, and the distance at which it does.
-pub(super) const INCONSISTENCY_COST: f32 = 0.15;
+pub(super) const INCONSISTENCY_COST: f32 = 0.1;
 pub(super) const INCONSISTENCY_REACH_PX: f32 = 3.0;
+/// What a plane pays for lying outside the depths that the user asked for. A true surface there still beats a chance
+/// match inside them, but a repeat of a pattern does not beat the right one.
+pub(super) const UNWANTED_COST: f32 = 0.15;
 /// The most that not meeting the neighbouring planes costs, and the distance at which it does.
 pub(super) const ROUGHNESS_COST: f32 = 0.07;
 pub(super) const ROUGHNESS_REACH_PX: f32 = 1.5;
@@ -84,27 +90,38 @@ pub(super) const MIN_CHANGE_PX: f32 = 0.6;
 pub(super) const POOR_COST: f32 = 0.25;
 /// How many they try.
 pub(super) const fn random_planes(exhaustive: bool) -> usize {
-    if exhaustive { 2 } else { 1 }
+    if exhaustive { 4 } else { 2 }
 }
 /// Pixels that cost less than this try no random changes at all.
-pub(super) const CONVERGED_COST: f32 = 0.03;
+pub(super) const fn converged_cost(exhaustive: bool) -> f32 {
+    if exhaustive { 0.03 } else { 0.15 }
+}
+/// After the first stage, a window of less variance tries nothing random: its best match would be its noise's.
+pub(super) const MIN_TEXTURE_VARIANCE: f32 = 4.0;
 /// A plane is given up once its views so far have cost this much more than the best plane's share.
-pub(super) const GIVE_UP_MARGIN: f32 = 0.2;
+pub(super) const GIVE_UP_MARGIN: f32 = 0.1;
 
-/// The most views that a measurement probes.
-pub(super) const PROBED_VIEWS: usize = 5;
-/// A view is probed if it costs less than this many times the best one, plus the margin.
+/// A measurement's sample counts for nothing once its own disparity is this far off the centre's plane.
+pub(super) const SURFACE_REACH_PX: f32 = 2.0;
+/// If less than this share of a window's weight is on the centre's surface, its correlation shrinks in proportion.
+pub(super) const MIN_SURFACE_SHARE: f32 = 0.4;
+/// A view moves the plane if it costs less than this many times the best one, plus the margin.
 pub(super) const PROBED_COST_RATIO: f32 = 2.0;
 pub(super) const PROBED_COST_MARGIN: f32 = 0.2;
-/// How far the probes lie from the match, in the source's pixels.
-pub(super) const PROBE_PX: f32 = 0.5;
+/// How far the probes lie from the match, in the source's pixels. Further apart they see more of a faint texture, and
+/// closer they are more exact.
+pub(super) const COARSE_PROBE_PX: f32 = 1.0;
+pub(super) const FINE_PROBE_PX: f32 = 0.6;
+/// A view gives half of the most evidence when its cost's curvature is this many times its cost.
+pub(super) const HALF_EVIDENCE_RATIO: f32 = 4.0;
 /// The least curvature for a difference between the probes. On a slope with no bottom in reach, it limits the step
 /// to twice the probes' distance.
 pub(super) const MIN_CURVATURE_SHARE: f32 = 0.25;
 /// The most that a measurement moves a plane.
 pub(super) const MAX_MOVE_PX: f32 = 1.0;
-/// No view is trusted more than one of this cost.
+/// No view is trusted more than one of this cost, plus what rounding of this variance would cost.
 pub(super) const MIN_PROBED_COST: f32 = 0.007;
+pub(super) const ROUNDING_VARIANCE: f32 = 0.1;
 /// A disparity's variance is this times the cost, over the cost's curvature.
 pub(super) const VARIANCE_SCALE: f32 = 0.2;
 /// The variance of a disparity that the images say nothing about.

@@ -8,7 +8,7 @@ use super::problem::Step;
 const FIRST_SEARCHES: usize = 4;
 
 /// What decides the depth maps, apart from the scene.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Settings {
     /// The most source views for each view, up to 16. More cost time, and measure more precisely.
     pub sources: usize,
@@ -18,11 +18,13 @@ pub struct Settings {
     pub fine_searches: usize,
     /// Stages at full size. Each one after the first checks against the other views' full-size maps.
     pub fine_stages: usize,
+    /// The nearest and the farthest depth that the maps may hold. Without it, any depth is found.
+    pub depth_limits: Option<[f64; 2]>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { sources: 8, coarse_searches: 3, fine_searches: 2, fine_stages: 1 }
+        Self { sources: 8, coarse_searches: 2, fine_searches: 1, fine_stages: 1, depth_limits: None }
     }
 }
 
@@ -41,8 +43,13 @@ impl Settings {
             }
             // After one search, random planes are still too wrong to be worth refining.
             if !from_scratch || round > 0 {
-                steps.extend([Step::Measure, Step::Smooth { stride: 1 }, Step::Smooth { stride: 2 }]);
+                steps.extend([Step::Measure, Step::Smooth { stride: 1 }]);
             }
+        }
+        steps.push(Step::Smooth { stride: 2 });
+        // The evidence that counts is for the smoothed surface, which no longer follows the noise.
+        if !from_scratch && searches > 0 {
+            steps.extend([Step::Measure, Step::Smooth { stride: 1 }]);
         }
         steps
     }

@@ -27,6 +27,7 @@ impl<F: Fn(u32, usize, f32) -> f32 + Sync> MapSource for Changed<F> {
 
 fn fused(rule: Rule, change: impl Fn(u32, usize, f32) -> f32 + Sync) -> Result<(PointCloud, Tally)> {
     fuse(&PLAIN.scene(&CROSS_MM, |_| SIZE), &Changed(change), Grid::Frame, &rule, &Silent)
+        .map(|fused| (fused.cloud, fused.tally))
 }
 
 fn rules() -> [Rule; 5] {
@@ -71,7 +72,7 @@ fn a_surface_that_only_two_views_claim_is_dropped_where_the_others_see_none() {
     let scene = PLAIN.scene(&[CROSS_MM.as_slice(), &[[60.0, 60.0], [-60.0, -60.0]]].concat(), |_| SIZE);
     let kept = |claiming: u32| {
         let maps = Changed(|id, _, depth| if id < claiming { depth } else { 0.0 });
-        fuse(&scene, &maps, Grid::Frame, &rules()[0], &Silent).map_or(0, |(_, tally)| tally.kept)
+        fuse(&scene, &maps, Grid::Frame, &rules()[0], &Silent).map_or(0, |fused| fused.tally.kept)
     };
     assert_eq!(kept(2), 0);
     assert!(kept(4) > 50_000);

@@ -1,16 +1,25 @@
 use glam::{DVec3, Vec3};
 use mvskit_geometry::{PointCloud, Silent, Size};
 use mvskit_reconstruct::fusion::{Consensus, Grid, Rule, fuse};
-use mvskit_reconstruct::patchmatch::{MemoryStore, Processor, Settings, estimate_depth_maps};
+use mvskit_reconstruct::patchmatch::{MemoryStore, Processor, Settings, check_views, estimate_depth_maps};
 use mvskit_reconstruct::{Error, Result};
 use mvskit_scene::Scene;
+use mvskit_scene::neighbours::Thumbnails;
 
 use crate::stage::{CROSS_MM, PLAIN, SIZE, Stage, percentile, sorted};
 
 fn reconstruct(scene: &Scene) -> Result<(MemoryStore, PointCloud)> {
     let store = MemoryStore::default();
-    estimate_depth_maps(scene, &Settings::default(), Processor::Cpu, &store, &Silent)?;
-    let (cloud, _) = fuse(scene, &store, Grid::Frame, &Rule::Consensus(Consensus::default()), &Silent)?;
+    check_views(scene.views())?;
+    estimate_depth_maps(
+        scene,
+        &Thumbnails::load(scene, &Silent)?,
+        &Settings::default(),
+        Processor::Cpu,
+        &store,
+        &Silent,
+    )?;
+    let cloud = fuse(scene, &store, Grid::Frame, &Rule::Consensus(Consensus::default()), &Silent)?.cloud;
     Ok((store, cloud))
 }
 

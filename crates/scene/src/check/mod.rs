@@ -19,6 +19,7 @@ use serde::Serialize;
 
 use self::sample::Sample;
 use self::trial::Trial;
+use crate::neighbours::Thumbnails;
 use crate::{Result, Scene, View};
 
 /// Fewer matches than this say nothing about a depth map, a range or a mask.
@@ -108,6 +109,11 @@ pub struct Check {
 
 /// Tests every view against its neighbours. Loads each image, mask and depth map once.
 pub fn check(scene: &Scene, progress: &dyn Progress) -> Result<Check> {
+    Ok(check_with_thumbnails(scene, progress)?.0)
+}
+
+/// [`check`], and the thumbnails that it made, so that choosing sources need not load the images again.
+pub fn check_with_thumbnails(scene: &Scene, progress: &dyn Progress) -> Result<(Check, Thumbnails)> {
     let views = scene.views();
     progress.stage("Checking", 2 * views.len() as u64);
     let step = || progress.check().map(|()| progress.advance(1));
@@ -135,11 +141,9 @@ pub fn check(scene: &Scene, progress: &dyn Progress) -> Result<Check> {
         mask: trial.mask.share(),
     };
     let any_agree = trials.iter().any(|trial| trial.verdict == Verdict::Agree);
-    Ok(Check {
-        verdict: verdict(&findings, any_agree),
-        findings,
-        views: views.iter().zip(&trials).map(view_check).collect(),
-    })
+    let views = views.iter().zip(&trials).map(view_check).collect();
+    let thumbnails = samples.into_iter().map(|sample| sample.thumbnail).collect();
+    Ok((Check { verdict: verdict(&findings, any_agree), findings, views }, Thumbnails(thumbnails)))
 }
 
 /// What can be said of cameras that have no images: whether each principal point suits its image size.

@@ -15,6 +15,8 @@ const WIDE_ANGLE_SIGMA_DEG: f64 = 15.0;
 const MAX_ANGLE_DEG: f64 = 70.0;
 /// Below this parallax, two cameras count as standing in one place.
 const MIN_PARALLAX_PX: f64 = 1.0;
+/// A view that sees a point at its best divides that point's need of more views by one plus this.
+const NEED_MET: f32 = 0.5;
 
 /// Another view that shows the same surfaces.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,23 +27,40 @@ pub struct Source {
     pub score: f64,
 }
 
+struct Candidate {
+    index: usize,
+    /// From 0 to 1, how well it sees each point.
+    votes: Vec<f32>,
+    /// Falls as views beside it are chosen.
+    novelty: f64,
+}
+
 /// The best sources for `views[reference]`, given points that it sees.
 pub fn rank_sources(views: &[View], reference: usize, points_in_world: &[DVec3]) -> Vec<Source> {
     let centre = |index: usize| views[index].camera.centre_in_world();
-    let score = |index: usize| score(&views[reference].camera, &views[index].camera, points_in_world);
+    let votes = |index: usize| votes(&views[reference].camera, &views[index].camera, points_in_world);
     let mut candidates: Vec<_> = nearest_cameras(views, reference)
         .into_iter()
-        .map(|index| Source { index, score: score(index) })
-        .filter(|source| source.score > 0.0)
+        .map(|index| Candidate { index, votes: votes(index), novelty: 1.0 })
+        .filter(|candidate| candidate.votes.iter().any(|&vote| vote > 0.0))
         .collect();
+    // How much each point still needs a view. So a part that few views show gets those few.
+    let mut needs = vec![1.0 / points_in_world.len() as f32; points_in_world.len()];
     let mut chosen = Vec::new();
-    while chosen.len() < MAX_SOURCES && !candidates.is_empty() {
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let best = candidates.remove(0);
+    while chosen.len() < MAX_SOURCES {
+        let score = |candidate: &Candidate| {
+            candidate.novelty
+                * f64::from(candidate.votes.iter().zip(&needs).map(|(vote, need)| vote * need).sum::<f32>())
+        };
+        let scores = candidates.iter().map(score).enumerate().rev();
+        let Some((place, score)) = scores.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+        let Candidate { index, votes, .. } = candidates.remove(place);
+        needs.iter_mut().zip(votes).for_each(|(need, vote)| *need /= 1.0 + NEED_MET * vote);
+        let best = Source { index, score };
         // A view beside a chosen one shares its occlusions, and adds little.
         for other in &mut candidates {
             let baseline = centre(other.index).distance(centre(reference));
-            other.score *= (3.0 * centre(other.index).distance(centre(best.index)) / baseline).clamp(0.2, 1.0);
+            other.novelty *= (3.0 * centre(other.index).distance(centre(best.index)) / baseline).clamp(0.2, 1.0);
         }
         chosen.push(best);
     }
@@ -66,7 +85,7 @@ pub(super) fn nearest_cameras(views: &[View], reference: usize) -> Vec<usize> {
     others.into_iter().map(|(_, index)| index).collect()
 }
 
-fn score(reference: &Camera, source: &Camera, points_in_world: &[DVec3]) -> f64 {
+fn votes(reference: &Camera, source: &Camera, points_in_world: &[DVec3]) -> Vec<f32> {
     let centres = [reference, source].map(Camera::centre_in_world);
     let size = source.intrinsics.size;
     let vote = |&point: &DVec3| {
@@ -82,5 +101,5 @@ fn score(reference: &Camera, source: &Camera, points_in_world: &[DVec3]) -> f64 
         let zoom = source.intrinsics.focal_px.x / depth * reference.project(point).1 / reference.intrinsics.focal_px.x;
         (angle_deg / BEST_ANGLE_DEG).min(1.0) * (-0.5 * excess * excess).exp() * (1.3 * zoom.min(1.0 / zoom)).min(1.0)
     };
-    points_in_world.iter().map(vote).sum::<f64>() / points_in_world.len().max(1) as f64
+    points_in_world.iter().map(|point| vote(point) as f32).collect()
 }

@@ -10,11 +10,14 @@ const CELL_PX: usize = 10;
 const BORDER_PX: usize = 5;
 /// The least sum of squared differences across a corner's weaker direction; noise stays under it.
 const MIN_CORNER_STRENGTH: f32 = 40.0;
+const MAX_BLANK_LEVELS: u8 = 2;
 
 pub(crate) struct Thumbnail {
     pub camera: Camera,
     pub grey: Image<u8>,
     pub corners: Vec<Vec2>,
+    /// Whether it is of one brightness, but for noise.
+    pub is_blank: bool,
 }
 
 impl Thumbnail {
@@ -27,7 +30,8 @@ impl Thumbnail {
             (sum / (4 * factor * factor)) as u8
         });
         let used = Intrinsics { size: Size::new(size.width * factor, size.height * factor), ..camera.intrinsics };
-        Self { camera: Camera { intrinsics: used.resized(size), ..*camera }, corners: corners(&grey), grey }
+        let is_blank = grey.pixels().iter().all(|level| level.abs_diff(grey[(0, 0)]) <= MAX_BLANK_LEVELS);
+        Self { camera: Camera { intrinsics: used.resized(size), ..*camera }, corners: corners(&grey), is_blank, grey }
     }
 
     /// The bilinear value at `pixel`, or `None` outside the image.

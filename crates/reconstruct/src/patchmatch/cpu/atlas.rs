@@ -4,19 +4,20 @@
 //! its own views and to skip planes, and all of a window's texels lie in one small square of the image.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, u16x32};
+use fearless_simd::{Level, i16x32, u16x32};
 use mvskit_geometry::Image;
 use rayon::prelude::*;
 
 use crate::lanes::{Floats, LANES, Mask, Words, gather, set_lanes, to_floats, to_words};
 use crate::patchmatch::model::{BORDER_PX as BORDER, MAX_ROOM_PX, RADIUS_SLACK_PX, window_offsets};
+use crate::patchmatch::pyramid::GREY_PARTS;
 
 /// The side of the square that AVX-512 holds in four registers.
 const SQUARE: usize = 16;
 /// Squares start at multiples of this many columns.
 const STRIP_STEP: usize = 4;
 /// Sampled values are in this many parts of a grey level.
-pub(super) const PARTS_PER_LEVEL: f32 = 256.0;
+pub(super) const PARTS_PER_LEVEL: f32 = 128.0;
 
 /// Images stacked into one tall one, four bytes to a pixel.
 ///
@@ -40,18 +41,19 @@ fn uses_strips(level: Level) -> bool {
 }
 
 impl Atlas {
-    pub fn new(level: Level, images: &[&Image<u8>]) -> Self {
+    pub fn new(level: Level, images: &[&Image<u16>]) -> Self {
         let widest = images.iter().map(|image| image.width()).max().unwrap_or(0);
         let width = (widest + 2 * BORDER).next_multiple_of(STRIP_STEP);
         let line_length = width + SQUARE;
+        let whole = |parts: u16| ((parts + GREY_PARTS as u16 / 2) / GREY_PARTS as u16) as u8;
         let (mut lines, mut tops) = (Vec::new(), Vec::new());
         for image in images {
             tops.push(lines.len() / line_length);
             for y in 0..image.height() + 2 * BORDER {
                 let row = image.row(y.saturating_sub(BORDER).min(image.height() - 1));
-                lines.extend([row[0]; BORDER]);
-                lines.extend_from_slice(row);
-                lines.resize(lines.len() + line_length - BORDER - row.len(), row[row.len() - 1]);
+                lines.extend([whole(row[0]); BORDER]);
+                lines.extend(row.iter().map(|&parts| whole(parts)));
+                lines.resize(lines.len() + line_length - BORDER - row.len(), whole(row[row.len() - 1]));
             }
         }
         let height = lines.len() / line_length + SQUARE;
@@ -130,28 +132,41 @@ impl Atlas {
                 ];
             }
         }
-        for lane in set_lanes(active & !shuffled) {
+        if uses_strips(simd.level()) {
+            for lane in set_lanes(active & !shuffled) {
+                let (x, y) = (placement.coordinates(pattern, 0, lane), placement.coordinates(pattern, 1, lane));
+                let [(even_x, odd_x), (even_y, odd_y)] = [whole_texels(x), whole_texels(y)];
+                let first = placement.first_texel[lane];
+                let [upper, lower] =
+                    rows_of(self.strip_quads(first, even_x, even_y), self.strip_quads(first, odd_x, odd_y));
+                samples.0[lane] = [x, y, upper, lower];
+            }
+            return;
+        }
+        let last = Words::splat(simd, u32::try_from(self.texels.len() - 1).unwrap_or(u32::MAX));
+        for lane in set_lanes(active) {
             let (x, y) = (placement.coordinates(pattern, 0, lane), placement.coordinates(pattern, 1, lane));
-            let (columns, rows): (Words<S>, Words<S>) = ((x >> 8).bitcast(), (y >> 8).bitcast());
-            let even = self.quads(placement.first_texel[lane], columns & 0xffff, rows & 0xffff);
-            let odd = self.quads(placement.first_texel[lane], columns >> 16, rows >> 16);
-            samples.0[lane] =
-                [x, y, ((even & 0xffff) | (odd << 16)).bitcast(), ((even >> 16) | (odd & 0xffff_0000)).bitcast()];
+            let [(even_x, odd_x), (even_y, odd_y)] = [whole_texels(x), whole_texels(y)];
+            let first = placement.first_texel[lane];
+            let even = (even_y * self.width as u32 + even_x + first).min(last);
+            let odd = (odd_y * self.width as u32 + odd_x + first).min(last);
+            samples.0[lane] = [x, y, even.bitcast(), odd.bitcast()];
         }
         for lane in set_lanes(active) {
-            let [x, y, upper, lower] = samples.0[lane];
-            let (upper, lower) = (mix_pair(upper, x & 0xff), mix_pair(lower, x & 0xff));
-            samples.0[lane][0] = (upper << 6) + (lower - upper) * ((y >> 2) & 0x3f);
+            for half in &mut samples.0[lane][2..] {
+                for slot in bytemuck::cast_slice_mut::<u16, u32>(half.as_mut_slice()) {
+                    // SAFETY: the loop above clamped the index. A volatile read keeps these as plain loads and stores,
+                    // which are faster than gather instructions or than filling a vector lane by lane.
+                    *slot = unsafe { self.texels.as_ptr().add(*slot as usize).read_volatile() };
+                }
+            }
         }
     }
 
-    /// The 2x2 texels at whole offsets from a window's first.
+    /// The 2x2 texels at whole offsets from a window's first, for a window that does not fit a square.
     #[inline(always)]
-    fn quads<S: Simd>(&self, first_texel: u32, x: Words<S>, y: Words<S>) -> Words<S> {
+    fn strip_quads<S: Simd>(&self, first_texel: u32, x: Words<S>, y: Words<S>) -> Words<S> {
         let texels: &[f32] = bytemuck::cast_slice(&self.texels);
-        if !uses_strips(x.simd.level()) {
-            return gather(texels, y * self.width as u32 + x + first_texel).bitcast();
-        }
         // A pair that starts in a word's last byte ends in the next word.
         let (word, shift) = ((x & !3) * self.height as u32 + (y << 2) + first_texel, (x & 3) << 3);
         let mut rows = [word, word + 4];
@@ -162,6 +177,19 @@ impl Atlas {
         }
         (rows[0] & 0xffff) | (rows[1] << 16)
     }
+}
+
+/// The whole parts of the even samples' coordinates, and of the odd ones'.
+#[inline(always)]
+fn whole_texels<S: Simd>(coordinates: u16x32<S>) -> (Words<S>, Words<S>) {
+    let pairs: Words<S> = coordinates.bitcast();
+    ((pairs >> 8) & 0xff, pairs >> 24)
+}
+
+/// The pairs of texels above the samples and below them, from the even samples' 2x2 texels and the odd ones'.
+#[inline(always)]
+fn rows_of<S: Simd>(even: Words<S>, odd: Words<S>) -> [u16x32<S>; 2] {
+    [((even & 0xffff) | (odd << 16)).bitcast(), ((even >> 16) | (odd & 0xffff_0000)).bitcast()]
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -193,7 +221,7 @@ fn fixed_point<S: Simd>(value: Floats<S>) -> Words<S> {
     (parts & 0xffff) | (parts << 16)
 }
 
-/// Sixteen sampled windows. On the way, each holds x, y, and the pairs of texels above and below its samples.
+/// Sixteen fetched windows. Each holds its samples' x and y, and the texels around them.
 pub(super) struct Samples<S: Simd>([[u16x32<S>; 4]; LANES]);
 
 impl<S: Simd> Samples<S> {
@@ -201,11 +229,14 @@ impl<S: Simd> Samples<S> {
         Self([[u16x32::splat(simd, 0); 4]; LANES])
     }
 
-    /// One window's even samples and its odd ones.
+    /// One window's values.
     #[inline(always)]
-    pub fn get(&self, lane: usize) -> [Floats<S>; 2] {
-        let values: Words<S> = self.0[lane][0].bitcast();
-        [to_floats(values & 0xffff), to_floats(values >> 16)]
+    pub fn get(&self, lane: usize) -> i16x32<S> {
+        let [x, y, first, second] = self.0[lane];
+        let [upper, lower] =
+            if uses_strips(x.simd.level()) { [first, second] } else { rows_of(first.bitcast(), second.bitcast()) };
+        let (upper, lower) = (mix_pair(upper, x & 0xff), mix_pair(lower, x & 0xff));
+        (((upper << 6) + (lower - upper) * ((y >> 2) & 0x3f)) >> 1).bitcast()
     }
 }
 
@@ -264,8 +295,6 @@ impl<S: Simd> Placement<S> {
 #[derive(Clone, Copy)]
 pub(super) struct Pattern<S: Simd> {
     offsets: [u16x32<S>; 2],
-    /// Squared distances from the centre: of the even samples, then of the odd ones.
-    pub squared_distances: [Floats<S>; 2],
     pub radius_px: f32,
 }
 
@@ -275,7 +304,6 @@ impl<S: Simd> Pattern<S> {
         let squared = offsets.map(|[x, y]| f32::from(x * x + y * y));
         Self {
             offsets: [0, 1].map(|axis| u16x32::from_fn(simd, |sample| offsets[sample][axis] as u16)),
-            squared_distances: [0, 1].map(|parity| Floats::from_fn(simd, |lane| squared[2 * lane + parity])),
             radius_px: squared.into_iter().fold(0.0, f32::max).sqrt(),
         }
     }
@@ -290,7 +318,8 @@ mod tests {
 
     /// Windows from half to three times the size, so that some do not fit a square, and some cross the edge.
     fn check<S: Simd>(simd: S, image: &Image<u8>) {
-        let atlas = Atlas::new(simd.level(), &[&Image::filled(Size::new(70, 9), 0), image]);
+        let in_parts = image.map(|&level| u16::from(level) * GREY_PARTS as u16);
+        let atlas = Atlas::new(simd.level(), &[&Image::filled(Size::new(70, 9), 0), &in_parts]);
         let lanes = |first: f32, step: f32| Floats::from_fn(simd, |lane| first + step * lane as f32);
         let warp = Warp {
             centre: [lanes(0.25, 3.0625), lanes(38.5, -2.375)],
@@ -312,7 +341,7 @@ mod tests {
                     [0, 1].map(|i| warp.centre[i][lane] + warp.right[i][lane] * right + warp.down[i][lane] * down);
                 let row = |y| texel(x.floor(), y) + (texel(x.floor() + 1.0, y) - texel(x.floor(), y)) * (x - x.floor());
                 let expected = row(y.floor()) + (row(y.floor() + 1.0) - row(y.floor())) * (y - y.floor());
-                let found = samples.get(lane)[sample % 2][sample / 2] / PARTS_PER_LEVEL;
+                let found = f32::from(samples.get(lane)[sample]) / PARTS_PER_LEVEL;
                 assert!((found - expected).abs() <= 0.25, "{simd:?} lane {lane} sample {sample}: {found} {expected}");
             }
         }

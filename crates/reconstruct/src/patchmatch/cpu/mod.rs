@@ -7,6 +7,8 @@ mod cost;
 mod measure;
 mod search;
 mod smooth;
+mod warped;
+mod window;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
@@ -17,14 +19,15 @@ use self::atlas::Atlas;
 use super::field::{Band, DISPARITY, Field, Row, Rows, SLOPE_X, SLOPE_Y};
 use super::model;
 use super::problem::{MAX_SOURCES, Problem, Step};
+use super::pyramid::GREY_PARTS;
 use crate::lanes::{Floats, Mask, only};
 
 /// A plane travels through a whole band in one search. Bands differ by direction, so that no seam is fixed.
 const DOWNWARD_BAND: usize = 40;
 const UPWARD_BAND: usize = 29;
-const PLAIN_BAND: usize = 16;
-/// The guide's channel that is 1 on the foreground. The three before it are the colour.
-const FOREGROUND: usize = 3;
+const PLAIN_BAND: usize = 40;
+/// The guide's channel that is 1 on the pixels to be searched. The three before it are the colour.
+const SEARCHED: usize = 3;
 
 /// Runs `steps` on `field`.
 pub(super) fn solve(
@@ -67,7 +70,6 @@ fn run_step(level: Level, context: &Context, step: Step, number: u32, before: &F
 /// A [`Problem`], laid out for vectors.
 struct Context<'a> {
     problem: &'a Problem<'a>,
-    /// The reference's three channels, then the sources.
     atlas: Atlas,
     guide: Rows<4>,
     table: SourceTable,
@@ -87,7 +89,6 @@ struct SourceTable {
     epipole: [Column; 3],
     size: [Column; 2],
     min_area: Column,
-    px_per_disparity: Column,
     earlier_scale: Column,
     /// These three hold the bits of integers.
     top: Column,
@@ -98,15 +99,19 @@ struct SourceTable {
 impl<'a> Context<'a> {
     fn new(level: Level, problem: &'a Problem) -> Self {
         let reference = problem.reference;
-        let images: Vec<_> =
-            reference.channels.iter().chain(problem.sources.iter().map(|source| source.grey)).collect();
+        let images: Vec<_> = problem.sources.iter().map(|source| source.grey).collect();
         let atlas = Atlas::new(level, &images);
-        let guide = Rows::from_rows(reference.size(), |y, [colours @ .., foreground]: [_; 4]| {
-            for (row, channel) in colours.into_iter().zip(&reference.channels) {
+        let mut guide = Rows::from_rows(reference.size(), |y, [mut colours @ .., searched]: [_; 4]| {
+            for (row, channel) in colours.iter_mut().zip(&reference.channels).skip(1) {
                 row.iter_mut().zip(channel.row(y)).for_each(|(value, &level)| *value = level.into());
             }
-            foreground.iter_mut().zip(reference.foreground.row(y)).for_each(|(value, &is_set)| *value = is_set.into());
+            colours[0]
+                .iter_mut()
+                .zip(reference.grey.row(y))
+                .for_each(|(value, &parts)| *value = f32::from(parts) / GREY_PARTS);
+            searched.iter_mut().zip(problem.searched.row(y)).for_each(|(value, &is_set)| *value = is_set.into());
         });
+        guide.repeat_edges(0..SEARCHED);
         let (mut table, mut earlier_disparities) = (SourceTable::default(), Vec::new());
         let bits = |integer: usize| f32::from_bits(integer as u32);
         for (view, source) in problem.sources.iter().enumerate() {
@@ -117,8 +122,7 @@ impl<'a> Context<'a> {
             table.size[0][view] = source.grey.width() as f32;
             table.size[1][view] = source.grey.height() as f32;
             table.min_area[view] = source.min_area();
-            table.px_per_disparity[view] = source.px_per_disparity;
-            table.top[view] = bits(atlas.tops[reference.channels.len() + view]);
+            table.top[view] = bits(atlas.tops[view]);
             let earlier = source.earlier_disparity;
             table.earlier_scale[view] = source.earlier_scale;
             table.earlier_first[view] = bits(earlier_disparities.len());
@@ -133,8 +137,8 @@ impl<'a> Context<'a> {
     }
 
     #[inline(always)]
-    fn foreground<S: Simd>(&self, simd: S, x: isize, y: isize) -> Mask<S> {
-        self.guide.row(y).load(simd, FOREGROUND, x).simd_gt(0.0)
+    fn is_searched<S: Simd>(&self, simd: S, x: isize, y: isize) -> Mask<S> {
+        self.guide.row(y).load(simd, SEARCHED, x).simd_gt(0.0)
     }
 
     /// 1 where two runs of pixels have the same colour, falling to 0 where they differ by `reach`.
@@ -148,7 +152,7 @@ impl<'a> Context<'a> {
     ) -> Floats<S> {
         let (own, other) = (self.guide.row(y), self.guide.row(y + down));
         let mut distance = Floats::splat(simd, 0.0);
-        for channel in 0..FOREGROUND {
+        for channel in 0..SEARCHED {
             distance += (own.load(simd, channel, x) - other.load(simd, channel, x + right)).abs();
         }
         (1.0 - distance * (1.0 / reach)).max(0.0)
@@ -205,6 +209,13 @@ impl<S: Simd> Plane<S> {
     #[inline(always)]
     fn with_disparity(&self, disparity: Floats<S>) -> Self {
         Self { disparity, ..*self }
+    }
+
+    /// The gap between two planes at the pixel, plus what their slopes add nearby.
+    #[inline(always)]
+    fn distance(&self, other: &Self) -> Floats<S> {
+        let tilt = (self.slope_x - other.slope_x).abs() + (self.slope_y - other.slope_y).abs();
+        (self.disparity - other.disparity).abs() + tilt * model::TILT_LEVER_PX
     }
 
     /// `self` where `mask` is set, and `other` elsewhere.

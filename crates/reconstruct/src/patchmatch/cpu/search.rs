@@ -30,12 +30,11 @@ struct Hypothesis<S: Simd> {
 struct Contest<'a, S: Simd> {
     context: &'a Context<'a>,
     group: &'a Group<'a, S>,
-    exhaustive: bool,
     /// For each tap, the neighbour's disparity halfway to it, and its weight.
     taps: [(Floats<S>, Floats<S>); SMOOTHNESS_TAPS.len()],
     best: Hypothesis<S>,
     cost: Floats<S>,
-    /// The cost with the roughness added.
+    /// The cost with the penalty added.
     total: Floats<S>,
 }
 
@@ -47,10 +46,9 @@ impl Pass<'_> {
         for count in 0..rows.len() {
             let y = if self.downwards { rows.start + count } else { rows.end - 1 - count };
             for x in (0..self.before.size().width).step_by(LANES) {
-                let active = self.context.foreground(simd, x as isize, y as isize);
+                let active = self.context.is_searched(simd, x as isize, y as isize);
                 if active.any_true() {
-                    group.move_to(simd, x, y, active);
-                    self.improve(&group, band, (x as isize, y as isize), active);
+                    self.improve(&mut group, band, (x as isize, y as isize), active);
                 }
             }
         }
@@ -64,36 +62,87 @@ impl Pass<'_> {
     }
 
     #[inline(always)]
-    fn improve<S: Simd>(&self, group: &Group<S>, band: &mut Band, (x, y): (isize, isize), active: Mask<S>) {
+    fn improve<S: Simd>(&self, group: &mut Group<S>, band: &mut Band, (x, y): (isize, isize), active: Mask<S>) {
+        let (simd, context, old) = (group.x.simd, self.context, self.before.row(y));
+        let own = Hypothesis { plane: Plane::load(simd, old, x), views: old.load(simd, VIEWS, x).bitcast() };
+        let (old_cost, variance) = (old.load(simd, COST, x), old.load(simd, VARIANCE, x));
+        let mut offers = [own; REGIONS.len()];
+        // Most pixels match well and agree with their neighbours. They are left as they are.
+        let mut is_open = old_cost.simd_gt(model::POOR_COST) | !own.plane.exists() | Mask::splat(simd, self.exhaustive);
+        for (offer, region) in offers.iter_mut().zip(REGIONS) {
+            *offer = self.cheapest(simd, band, (x, y), region);
+            is_open |= offer.plane.exists() & offer.plane.distance(&own.plane).simd_gt(model::MIN_CHANGE_PX);
+        }
+        is_open &= active;
+        let (mut best, mut cost) = (own, old_cost);
+        if is_open.any_true() {
+            group.move_to(simd, x as usize, y as usize);
+            let contest = self.contest(group, band, (x, y), own, &offers, is_open);
+            best = Hypothesis {
+                plane: contest.best.plane.or(is_open, &own.plane),
+                views: is_open.select(contest.best.views, own.views),
+            };
+            cost = is_open.select(contest.cost, cost);
+        }
+        let mut row = band.row_mut(y as usize);
+        best.plane.store(&mut row, x, active);
+        row.store(COST, x, cost);
+        row.store(VARIANCE, x, variance);
+        row.store(VIEWS, x, best.views.bitcast::<Floats<S>>());
+    }
+
+    #[inline(always)]
+    fn contest<'g, S: Simd>(
+        &'g self,
+        group: &'g Group<S>,
+        band: &Band,
+        (x, y): (isize, isize),
+        own: Hypothesis<S>,
+        offers: &[Hypothesis<S>],
+        active: Mask<S>,
+    ) -> Contest<'g, S> {
         let (simd, context) = (group.x.simd, self.context);
         let mut random = Random::new(group, context.problem.seed, self.number);
-        let own = Plane::load(simd, self.before.row(y), x);
-        let own = own.or(own.exists(), &random.plane(context));
-        let ranking = group.rank_views(&own, active);
-        let cost = ranking.mean_of_best(context.best_views);
-        let best = Hypothesis { plane: own, views: ranking.packed_views() };
-        let mut contest =
-            Contest { context, group, exhaustive: self.exhaustive, taps: [(cost, cost); _], best, cost, total: cost };
+        let ranks = !own.plane.exists() | Mask::splat(simd, self.exhaustive);
+        let mut best = Hypothesis { plane: own.plane.or(own.plane.exists(), &random.plane(context)), ..own };
+        let mut cost = splat(simd, 0.0);
+        if (active & !ranks).any_true() {
+            for rank in 0..context.best_views as u32 {
+                cost += group.total_in(&own.plane, (own.views >> (4 * rank)) & 0xf, active & !ranks)
+                    * (1.0 / context.best_views as f32);
+            }
+        }
+        if (active & ranks).any_true() {
+            let ranking = group.rank_views(&best.plane, active & ranks);
+            cost = ranks.select(ranking.mean_of_best(context.best_views), cost);
+            best.views = ranks.select(ranking.packed_views(), best.views);
+        }
+        let own = best.plane;
+        let mut contest = Contest { context, group, taps: [(cost, cost); _], best, cost, total: cost };
         for (tap, (right, down)) in contest.taps.iter_mut().zip(SMOOTHNESS_TAPS) {
             let neighbour = Plane::load(simd, self.row(band, y, down), x + right);
             let weight = context.likeness(simd, (x, y), (right, down), model::ROUGHNESS_COLOUR_REACH)
                 + model::MIN_ROUGHNESS_WEIGHT;
             *tap = (neighbour.at(-0.5 * right as f32, -0.5 * down as f32), only(neighbour.exists(), weight));
         }
-        contest.total += contest.roughness(&own);
+        contest.total += contest.penalty(&own);
 
-        for region in REGIONS {
-            let offered = self.cheapest(simd, band, (x, y), region);
-            let best = &contest.best.plane;
-            let tilt = (offered.plane.slope_x - best.slope_x).abs() + (offered.plane.slope_y - best.slope_y).abs();
-            let change = (offered.plane.disparity - best.disparity).abs() + tilt * model::TILT_LEVER_PX;
-            contest.challenge(simd, &offered, active & change.simd_gt(model::MIN_CHANGE_PX));
+        for offered in offers {
+            let differs = offered.plane.distance(&contest.best.plane).simd_gt(model::MIN_CHANGE_PX);
+            contest.challenge(simd, offered, active & differs, self.exhaustive);
         }
-        let views = contest.best.views;
+        let is_textured =
+            group.windows.variance().simd_gt(model::MIN_TEXTURE_VARIANCE) | Mask::splat(simd, self.exhaustive);
         for _ in 0..model::random_planes(self.exhaustive) {
-            let is_poor = active & contest.cost.simd_gt(model::POOR_COST);
-            contest.challenge(simd, &Hypothesis { plane: random.plane(context), views }, is_poor);
+            let is_poor = active & is_textured & contest.cost.simd_gt(model::POOR_COST);
+            if is_poor.any_true() {
+                // The view that it is tried in first. The better sources come up more often.
+                let pick = random.signed();
+                let views = to_words(pick * pick * (context.problem.sources.len() as f32 - 0.01));
+                contest.challenge(simd, &Hypothesis { plane: random.plane(context), views }, is_poor, true);
+            }
         }
+        let converged = model::converged_cost(self.exhaustive);
         for (shift_px, slant) in PERTURBATIONS {
             let Hypothesis { plane, views } = contest.best;
             let slope = plane.disparity * (slant / context.problem.focal_px);
@@ -102,14 +151,14 @@ impl Pass<'_> {
                 slope_x: plane.slope_x + random.tangent() * slope,
                 slope_y: plane.slope_y + random.tangent() * slope,
             };
-            contest.challenge(simd, &Hypothesis { plane, views }, active & contest.cost.simd_gt(model::CONVERGED_COST));
+            contest.challenge(
+                simd,
+                &Hypothesis { plane, views },
+                active & is_textured & contest.cost.simd_gt(converged),
+                false,
+            );
         }
-
-        let mut row = band.row_mut(y as usize);
-        contest.best.plane.store(&mut row, x, active);
-        row.store(COST, x, contest.cost);
-        row.store(VARIANCE, x, self.before.row(y).load(simd, VARIANCE, x));
-        row.store(VIEWS, x, contest.best.views.bitcast::<Floats<S>>());
+        contest
     }
 
     /// The plane of a region's cheapest pixel, continued to this one.
@@ -139,44 +188,52 @@ impl Pass<'_> {
 }
 
 impl<S: Simd> Contest<'_, S> {
-    /// The price of not meeting the neighbours' planes halfway. Smooth curves pay nothing.
+    /// The price of not meeting the neighbours' planes halfway, where smooth curves pay nothing, and of lying at an
+    /// unwanted depth.
     #[inline(always)]
-    fn roughness(&self, plane: &Plane<S>) -> Floats<S> {
+    fn penalty(&self, plane: &Plane<S>) -> Floats<S> {
         let mut sum = splat(plane.disparity.simd, 0.0);
         for (&(halfway, weight), (right, down)) in self.taps.iter().zip(SMOOTHNESS_TAPS) {
             let gap = (plane.at(0.5 * right as f32, 0.5 * down as f32) - halfway).abs();
             sum += gap.min(model::ROUGHNESS_REACH_PX) * weight;
         }
+        let [least, most] = self.context.problem.wanted_disparities;
+        let is_unwanted = plane.disparity.simd_lt(least) | plane.disparity.simd_gt(most);
         sum * (model::ROUGHNESS_COST / (model::ROUGHNESS_REACH_PX * SMOOTHNESS_TAPS.len() as f32))
+            + only(is_unwanted, splat(sum.simd, model::UNWANTED_COST))
     }
 
-    /// Scores `rival` for the `active` pixels, giving up on each as soon as it is clearly behind.
+    /// Scores `rival` for the `active` pixels, giving up on each as soon as it is clearly behind. If
+    /// `ranks_all`, it must do well in its first view, and is then scored in all.
     #[inline(never)]
     #[simd]
-    fn challenge(&mut self, simd: S, rival: &Hypothesis<S>, active: Mask<S>) {
-        let roughness = self.roughness(&rival.plane);
-        let to_beat = self.total - roughness;
+    fn challenge(&mut self, simd: S, rival: &Hypothesis<S>, active: Mask<S>, ranks_all: bool) {
+        let penalty = self.penalty(&rival.plane);
+        let to_beat = self.total - penalty;
         let mut alive = active & self.context.is_plausible(&rival.plane) & to_beat.simd_gt(0.0);
         let (count, mut views, mut sum) = (self.context.best_views, rival.views, splat(simd, 0.0));
-        if self.exhaustive && alive.any_true() {
+        for rank in 0..if ranks_all { 1 } else { count } {
+            if !alive.any_true() {
+                return;
+            }
+            sum += self.group.total_in(&rival.plane, (views >> (4 * rank as u32)) & 0xf, alive);
+            let allowance = if ranks_all {
+                to_beat.min(model::MAX_COST)
+            } else {
+                to_beat * (rank + 1) as f32 + model::GIVE_UP_MARGIN
+            };
+            alive &= sum.simd_lt(allowance.min(to_beat * count as f32));
+        }
+        if ranks_all && alive.any_true() {
             let ranking = self.group.rank_views(&rival.plane, alive);
             (views, sum) = (ranking.packed_views(), ranking.mean_of_best(count) * count as f32);
-        } else {
-            for rank in 0..count {
-                if !alive.any_true() {
-                    return;
-                }
-                sum += self.group.total_in(&rival.plane, (views >> (4 * rank as u32)) & 0xf, alive);
-                let allowance = to_beat * (rank + 1) as f32 + model::GIVE_UP_MARGIN;
-                alive &= sum.simd_lt(allowance.min(to_beat * count as f32));
-            }
         }
         let cost = sum * (1.0 / count as f32);
         let wins = alive & cost.simd_lt(to_beat);
         self.best =
             Hypothesis { plane: rival.plane.or(wins, &self.best.plane), views: wins.select(views, self.best.views) };
         self.cost = wins.select(cost, self.cost);
-        self.total = wins.select(cost + roughness, self.total);
+        self.total = wins.select(cost + penalty, self.total);
     }
 }
 
@@ -204,11 +261,13 @@ impl<S: Simd> Random<S> {
         uniform / (model::TANGENT_POLE - uniform * uniform)
     }
 
-    /// Anywhere in the range, at any slant.
+    /// At any slant, and either in the likely range or anywhere at all.
     #[inline(always)]
     fn plane(&mut self, context: &Context) -> Plane<S> {
-        let (least, most) = (context.problem.min_disparity, context.problem.max_disparity);
-        let disparity = self.signed() * (0.5 * (most - least)) + 0.5 * (most + least);
+        let [least, most] = context.problem.likely_disparities;
+        let (draw, share) = (self.signed(), self.signed().abs());
+        let disparity =
+            draw.simd_gt(0.0).select(share * (most - least) + least, share * share * context.problem.nearest_disparity);
         let slope = disparity * (1.0 / context.problem.focal_px);
         Plane { disparity, slope_x: self.tangent() * slope, slope_y: self.tangent() * slope }
     }

@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 
 use super::{Context, Plane};
 use crate::lanes::{LANES, only, splat};
-use crate::patchmatch::field::{Band, COST, DISPARITY, Field, VARIANCE, VIEWS};
+use crate::patchmatch::field::{Band, COST, DISPARITY, EVIDENCE, Field, VARIANCE, VIEWS};
 use crate::patchmatch::model;
 
 #[simd]
@@ -61,7 +61,8 @@ pub(super) fn run<S: Simd>(simd: S, context: &Context, before: &Field, stride: u
             let mut row = band.row_mut(y);
             fitted.or(context.is_plausible(&fitted), &plane).store(&mut row, x, plane.exists());
             // Neighbouring windows overlap, so their errors are far from independent.
-            row.store(VARIANCE, x, (own_variance * per_weight).sqrt());
+            row.store(VARIANCE, x, only(plane.exists(), (own_variance * per_weight).sqrt()));
+            row.store(EVIDENCE, x, own_row.load(simd, EVIDENCE, x));
             row.store(COST, x, own_row.load(simd, COST, x));
             row.store(VIEWS, x, own_row.load(simd, VIEWS, x));
         }

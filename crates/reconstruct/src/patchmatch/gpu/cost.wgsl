@@ -12,7 +12,7 @@ struct Source {
     along_x: vec3f,
     min_area: f32,
     along_y: vec3f,
-    px_per_disparity: f32,
+    padding: f32,
     origin: vec3f,
     earlier_scale: f32,
     epipole: vec3f,
@@ -34,7 +34,7 @@ struct Tables {
 
 // They sum to 1.
 var<private> weights: array<vec4f, WINDOW_QUADS>;
-// The weights times the differences from the mean.
+// The weights times the differences from the mean. Until the window is normalised, the differences from its centre.
 var<private> weighted_values: array<vec4f, WINDOW_QUADS>;
 // Less `GREY_ZERO`, as the textures' values are.
 var<private> window_mean: f32;
@@ -56,22 +56,40 @@ fn weigh_quad(share_of_reach: vec4f, x: vec4f, y: vec4f) -> vec4f {
 }
 
 // Samples are weighted by likeness to the centre, so that a window on an edge matches only its own side.
-fn take_window() {
+fn weigh_window() {
     let centre = colour(pixel);
     var capped = vec4f();
     @each(WINDOW_QUADS) let quad_# = compare_quad(centre, WINDOW_X[#], WINDOW_Y[#]);
     @each(WINDOW_QUADS) capped += min(quad_#[1], vec4f(MAX_CONTRAST));
     let per_level = 1.0 / (total(capped) / f32(SAMPLES) * REACH_PER_CONTRAST + COLOUR_REACH);
+    @each(WINDOW_QUADS) weights[#] = weigh_quad(quad_#[1] * per_level, WINDOW_X[#], WINDOW_Y[#]);
+    @each(WINDOW_QUADS) weighted_values[#] = quad_#[0];
+    window_mean = centre.x - GREY_ZERO;
+}
+
+fn normalise_window() {
     var weight = vec4f();
     var sum = vec4f();
     var squares = vec4f();
-    @each(WINDOW_QUADS) let weights_# = weigh_quad(quad_#[1] * per_level, WINDOW_X[#], WINDOW_Y[#]);
-    @each(WINDOW_QUADS) weight += weights_#; sum += weights_# * quad_#[0]; squares += weights_# * quad_#[0] * quad_#[0];
+    @each(WINDOW_QUADS) let values_# = weighted_values[#];
+    @each(WINDOW_QUADS) weight += weights[#]; sum += weights[#] * values_#; squares += weights[#] * values_# * values_#;
     let per_weight = 1.0 / total(weight);
     let mean = total(sum) * per_weight;
-    window_mean = centre.x + mean - GREY_ZERO;
+    window_mean += mean;
     window_variance = max(total(squares) * per_weight - mean * mean, 0.0);
-    @each(WINDOW_QUADS) weights[#] = weights_# * per_weight; weighted_values[#] = weights[#] * (quad_#[0] - mean);
+    @each(WINDOW_QUADS) weights[#] *= per_weight; weighted_values[#] = weights[#] * (values_# - mean);
+}
+
+// From the weighted sums of a source's samples, of their squares, and of their products with the window.
+fn correlation_of(sums: vec3f) -> f32 {
+    let variance = max(sums.y - sums.x * sums.x, 0.0);
+    return (sums.z + NOISE_VARIANCE) * inverseSqrt((variance + NOISE_VARIANCE) * (window_variance + NOISE_VARIANCE));
+}
+
+// The homogeneous pixel where the reference's `at` lands in a source.
+fn landing(view: u32, at: vec2f, disparity: f32) -> vec3f {
+    let source = &tables.sources[view];
+    return (*source).along_x * at.x + (*source).along_y * at.y + (*source).origin + (*source).epipole * disparity;
 }
 
 // The position of `at` on the page that has `apron` texels around it, and that page's layer.
@@ -104,17 +122,16 @@ fn correlation(warp: Warp) -> f32 {
     @each(WINDOW_QUADS) let values_# = sample_quad(warp, WINDOW_X[#], WINDOW_Y[#]);
     @each(WINDOW_QUADS) sum += dot(weights[#], values_#); squares += dot(weights[#] * values_#, values_#);
     @each(WINDOW_QUADS) products += dot(weighted_values[#], values_#);
-    let variance = max(squares - sum * sum, 0.0);
-    return (products + NOISE_VARIANCE) * inverseSqrt((variance + NOISE_VARIANCE) * (window_variance + NOISE_VARIANCE));
+    return correlation_of(vec3f(sum, squares, products));
 }
 
 // What one source says of a plane: the photometric cost, and from 0 to 1 how far its earlier result disagrees.
-fn cost_in(plane: vec3f, view: u32, checks_depth: bool) -> vec2f {
+fn cost_in(plane: vec3f, view: u32) -> vec2f {
     let source = &tables.sources[view];
-    let unseen = vec2f(UNSEEN_COST, 1.0);
+    let unseen = vec2f(UNSEEN_COST, f32(task.has_earlier));
     // The homogeneous pixel, and its derivatives along the reference's x and y.
     let epipole = (*source).epipole;
-    let landed = (*source).along_x * f32(pixel.x) + (*source).along_y * f32(pixel.y) + (*source).origin + epipole * plane.x;
+    let landed = landing(view, vec2f(pixel), plane.x);
     let along_x = (*source).along_x + epipole * plane.y;
     let along_y = (*source).along_y + epipole * plane.z;
     // A shader need not handle infinities, so none may arise.
@@ -137,7 +154,7 @@ fn cost_in(plane: vec3f, view: u32, checks_depth: bool) -> vec2f {
     }
 
     var disagreement = 0.0;
-    if checks_depth {
+    if task.has_earlier == 1u {
         let nearest = min(floor((centre + 0.5) * (*source).earlier_scale), (*source).earlier.last_pixel);
         let texel = vec3i(on_page((*source).earlier, nearest, 0.0));
         let earlier = textureLoad(earlier_disparities, texel.xy, texel.z, 0).x * (*source).earlier_factor;
@@ -148,34 +165,24 @@ fn cost_in(plane: vec3f, view: u32, checks_depth: bool) -> vec2f {
     return vec2f(max(1.0 - correlation(warp), 0.0), disagreement);
 }
 
-// The eight lowest costs in rising order, as bits. The low four of each hold its view's number.
-struct Ranking {
-    first: vec4u,
-    second: vec4u,
+// A ranking is the four lowest costs in rising order, as bits. The low four of each hold its view's number.
+fn empty_ranking() -> vec4u {
+    return vec4u(bitcast<u32>(1024.0f));
 }
 
-fn empty_ranking() -> Ranking {
-    return Ranking(vec4u(bitcast<u32>(1024.0f)), vec4u(bitcast<u32>(1024.0f)));
-}
-
-fn ranked(ranking: Ranking, cost: f32, view: u32) -> Ranking {
+fn ranked(ranking: vec4u, cost: f32, view: u32) -> vec4u {
     let entry = vec4u((bitcast<u32>(cost + 1e-6) & ~0xfu) | view);
-    let first = min(ranking.first, max(vec4u(0u, ranking.first.xyz), entry));
-    return Ranking(first, min(ranking.second, max(vec4u(ranking.first.w, ranking.second.xyz), entry)));
-}
-
-fn without_best(ranking: Ranking) -> Ranking {
-    return Ranking(vec4u(ranking.first.yzw, ranking.second.x), ranking.second.yzww);
+    return min(ranking, max(vec4u(0u, ranking.xyz), entry));
 }
 
 // The best four views, four bits each.
-fn packed_views(ranking: Ranking) -> u32 {
-    let views = (ranking.first & vec4u(0xfu)) << vec4u(0u, 4u, 8u, 12u);
+fn packed_views(ranking: vec4u) -> u32 {
+    let views = (ranking & vec4u(0xfu)) << vec4u(0u, 4u, 8u, 12u);
     return views.x | views.y | views.z | views.w;
 }
 
 // The mean of the best views' costs, each of which counts as 1 at most.
-fn mean_of_best(ranking: Ranking) -> f32 {
-    let costs = min(bitcast<vec4f>(ranking.first), vec4f(1.0));
+fn mean_of_best(ranking: vec4u) -> f32 {
+    let costs = min(bitcast<vec4f>(ranking), vec4f(1.0));
     return total(select(vec4f(), costs, vec4u(0u, 1u, 2u, 3u) < vec4u(task.best_views))) / f32(task.best_views);
 }

@@ -18,17 +18,21 @@ struct Task {
     source_count: u32,
     // The buffers hold the image's rows from the first of these to before the second.
     held_rows: vec2i,
-    guessed_disparities: vec2f,
+    likely_disparities: vec2f,
+    wanted_disparities: vec2f,
     plausible_disparities: vec2f,
     per_texel: vec2f,
     best_views: u32,
     has_earlier: u32,
     seed: u32,
     focal_px: f32,
+    nearest_disparity: f32,
+    probe_px: f32,
+    converged_cost: f32,
 }
 
 @group(0) @binding(0) var<uniform> task: Task;
-// The reference's brightness, red and blue differences and foreground, a byte each.
+// The reference's brightness in 15 bits, a bit that is set where it is searched, and its red and blue differences.
 @group(0) @binding(2) var<storage> guide: array<u32>;
 // Words, not floats, as a card may flush the views' bits to zero.
 @group(0) @binding(3) var<storage> before: array<u32>;
@@ -58,17 +62,18 @@ fn load_plane(at: vec2i) -> vec3f {
     return vec3f(load(at, DISPARITY), load(at, SLOPE_X), load(at, SLOPE_Y));
 }
 
-fn store(plane: vec3f, cost: f32, variance: f32, views: u32) {
+fn store(plane: vec3f, cost: f32, variance: f32, views: u32, evidence: f32) {
     after[address(pixel, DISPARITY)] = bitcast<u32>(plane.x);
     after[address(pixel, SLOPE_X)] = bitcast<u32>(plane.y);
     after[address(pixel, SLOPE_Y)] = bitcast<u32>(plane.z);
     after[address(pixel, COST)] = bitcast<u32>(cost);
     after[address(pixel, VARIANCE)] = bitcast<u32>(variance);
     after[address(pixel, VIEWS)] = views;
+    after[address(pixel, EVIDENCE)] = bitcast<u32>(evidence);
 }
 
 fn store_nothing() {
-    store(vec3f(), 0.0, 0.0, 0u);
+    store(vec3f(), 0.0, 0.0, 0u, 0.0);
 }
 
 // For the passes that only refine. Where the disparity is not above 0, the invocation is done.
@@ -90,7 +95,8 @@ fn guide_word(at: vec2i) -> u32 {
 }
 
 fn colour(at: vec2i) -> vec3f {
-    return vec3f((vec3u(guide_word(at)) >> vec3u(0u, 8u, 16u)) & vec3u(0xffu));
+    let parts = (vec3u(guide_word(at)) >> vec3u(0u, 16u, 24u)) & vec3u(0x7fffu, 0xffu, 0xffu);
+    return vec3f(parts) * vec3f(1.0 / GREY_PARTS, 1.0, 1.0);
 }
 
 fn disparity_at(plane: vec3f, offset: vec2f) -> f32 {

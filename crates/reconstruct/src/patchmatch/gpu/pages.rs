@@ -7,12 +7,14 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
+use half::f16;
 use mvskit_geometry::{Image, Size};
 
 use super::Gpu;
 use crate::patchmatch::lock;
 use crate::patchmatch::model::{BORDER_PX, MAX_ROOM_PX};
 use crate::patchmatch::problem::{Problem, SourceView};
+use crate::patchmatch::pyramid::GREY_PARTS;
 
 /// A page of brightness has this much beyond the centres that it serves, which is more than any window reaches.
 pub(super) const APRON_PX: usize = MAX_ROOM_PX as usize + BORDER_PX + 4;
@@ -93,10 +95,9 @@ struct Form {
 
 impl Stack {
     pub fn of_greys<'a>(problem: &Problem<'a>, gpu: &Gpu) -> Option<Self> {
-        let halves: [u16; 256] = std::array::from_fn(|level| half_bits(level as f32 - GREY_ZERO));
         let form = Form { format: wgpu::TextureFormat::R16Float, border: BORDER_PX, apron: APRON_PX };
         let image = |source: &SourceView<'a>| (source.grey, None);
-        Self::new(problem, gpu, form, image, |level| halves[usize::from(level)])
+        Self::new(problem, gpu, form, image, |parts| f16::from_f32(f32::from(parts) / GREY_PARTS - GREY_ZERO).to_bits())
     }
 
     pub fn of_earlier_disparities<'a>(problem: &Problem<'a>, gpu: &Gpu) -> Option<Self> {
@@ -175,10 +176,4 @@ fn bordered<P: Copy, T: Pod>(image: &Image<P>, border: usize, row_length: usize,
         texels.resize((y + 1) * row_length, texel(row[row.len() - 1]));
     }
     texels
-}
-
-/// A small whole number as a half float, which holds it exactly.
-fn half_bits(whole: f32) -> u16 {
-    let (sign, magnitude) = (whole.to_bits() >> 31, whole.abs().to_bits());
-    (sign << 15 | (magnitude >> 13).saturating_sub((127 - 15) << 10)) as u16
 }

@@ -63,10 +63,11 @@ pub(super) fn windows(problem: &Problem, step: Step) -> usize {
     let sources = problem.sources.len();
     match step {
         Step::Search { exhaustive, .. } => {
-            let rivals = model::REGIONS.len() + model::random_planes(exhaustive) + model::PERTURBATIONS.len();
-            3 + sources + rivals * if exhaustive { sources } else { problem.best_views() }
+            let (regions, random) = (model::REGIONS.len(), model::random_planes(exhaustive));
+            let offered = regions * if exhaustive { 1 + sources } else { problem.best_views() };
+            3 + sources + offered + random * (1 + sources) + model::PERTURBATIONS.len() * problem.best_views()
         }
-        Step::Measure => 2 + sources + 2 * model::PROBED_VIEWS.min(sources),
+        Step::Measure => 3 + 3 * sources,
         Step::Smooth { .. } => 2,
     }
 }

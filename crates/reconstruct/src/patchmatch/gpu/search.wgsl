@@ -26,9 +26,11 @@ fn random_tangents() -> vec2f {
     return uniforms / (TANGENT_POLE - uniforms * uniforms);
 }
 
-// Anywhere in the range, at any slant.
+// At any slant, and either in the likely range or anywhere at all.
 fn random_plane() -> vec3f {
-    let disparity = mix(task.guessed_disparities.x, task.guessed_disparities.y, 0.5 + 0.5 * random());
+    let share = abs(random());
+    let likely = mix(task.likely_disparities.x, task.likely_disparities.y, share);
+    let disparity = select(share * share * task.nearest_disparity, likely, random() > 0.0);
     return vec3f(disparity, random_tangents() * (disparity / task.focal_px));
 }
 
@@ -61,12 +63,14 @@ fn tap_quad(x: vec4f, y: vec4f) -> mat2x4f {
     return transpose(mat4x2f(tap(x.x, y.x), tap(x.y, y.y), tap(x.z, y.z), tap(x.w, y.w)));
 }
 
-// The price of not meeting the neighbours' planes halfway. Smooth curves pay nothing.
-fn roughness(plane: vec3f) -> f32 {
+// The price of not meeting the neighbours' planes halfway, where smooth curves pay nothing, and of lying at an
+// unwanted depth.
+fn penalty(plane: vec3f) -> f32 {
     var sum = 0.0;
     @each(TAP_QUADS) let gaps_# = abs(plane.x + 0.5 * (plane.y * TAP_X[#] + plane.z * TAP_Y[#]) - halfway[#]);
     @each(TAP_QUADS) sum += dot(min(gaps_#, vec4f(ROUGHNESS_REACH_PX)), tap_weights[#]);
-    return sum * (ROUGHNESS_COST / (ROUGHNESS_REACH_PX * f32(4 * TAP_QUADS)));
+    let is_unwanted = plane.x < task.wanted_disparities.x || plane.x > task.wanted_disparities.y;
+    return sum * (ROUGHNESS_COST / (ROUGHNESS_REACH_PX * f32(4 * TAP_QUADS))) + f32(is_unwanted) * UNWANTED_COST;
 }
 
 // A plane with the views that it is scored in.
@@ -103,18 +107,35 @@ fn cheapest_of_next_region() -> Hypothesis {
     return Hypothesis(vec3f(disparity_at(plane, -vec2f(chosen)), plane.yz), newest(pixel + chosen, VIEWS));
 }
 
+fn is_new(offered: vec3f) -> bool {
+    return offered.x > 0.0 && dot(abs(offered - best.plane), vec3f(1.0, TILT_LEVER_PX, TILT_LEVER_PX)) > MIN_CHANGE_PX;
+}
+
+// Most pixels match well and agree with their neighbours. They are left as they are.
+fn is_settled() -> bool {
+    var settled = best.plane.x > 0.0 && best_cost <= POOR_COST && task.exhaustive == 0u;
+    for (var region = 0; region < REGIONS && settled; region++) {
+        settled = !is_new(cheapest_of_next_region().plane);
+    }
+    next_offset = 0;
+    return settled;
+}
+
 // The regions' offers, then random planes, then changes to the best one. A plane of zeros is not worth trying.
 fn rival(turn: u32) -> Hypothesis {
+    let is_textured = window_variance > MIN_TEXTURE_VARIANCE || task.exhaustive == 1u;
     if turn < u32(REGIONS) {
         let offered = cheapest_of_next_region();
-        if dot(abs(offered.plane - best.plane), vec3f(1.0, TILT_LEVER_PX, TILT_LEVER_PX)) > MIN_CHANGE_PX {
+        if is_new(offered.plane) {
             return offered;
         }
     } else if turn < u32(REGIONS) + task.random_planes {
-        if best_cost > POOR_COST {
-            return Hypothesis(random_plane(), best.views);
+        if is_textured && best_cost > POOR_COST {
+            // The view that it is tried in first. The better sources come up more often.
+            let pick = random();
+            return Hypothesis(random_plane(), u32(pick * pick * (f32(task.source_count) - 0.01)));
         }
-    } else if best_cost > CONVERGED_COST {
+    } else if is_textured && best_cost > task.converged_cost {
         let change = turn - u32(REGIONS) - task.random_planes;
         let slope = best.plane.x * PERTURBATION_SLANTS[change] / task.focal_px;
         return Hypothesis(best.plane + vec3f(random() * PERTURBATION_SHIFTS[change], random_tangents() * slope), best.views);
@@ -122,18 +143,25 @@ fn rival(turn: u32) -> Hypothesis {
     return Hypothesis();
 }
 
-// The mean cost in the best of all views if `ranks_all`, and otherwise in the hypothesis's own views. There it gives
-// up as soon as the plane is clearly behind.
-fn score(tried: ptr<function, Hypothesis>, ranks_all: bool, to_beat: f32) -> f32 {
+// The mean cost in the hypothesis's own views, where it gives up as soon as the plane is clearly behind. If
+// `ranks_all`, the mean in the best of all views, which a rival must first earn in its own first one.
+fn score(tried: ptr<function, Hypothesis>, ranks_all: bool, is_rival: bool, to_beat: f32) -> f32 {
     var ranking = empty_ranking();
     var sum = 0.0;
-    for (var rank = 0u; rank < select(task.best_views, task.source_count, ranks_all); rank++) {
-        let view = select(((*tried).views >> (4u * rank)) & 0xfu, rank, ranks_all);
-        let costs = cost_in((*tried).plane, view, task.has_earlier == 1u);
+    let count = i32(select(task.best_views, task.source_count, ranks_all));
+    for (var rank = -i32(ranks_all && is_rival); rank < count; rank++) {
+        let view = select(((*tried).views >> (4u * u32(max(rank, 0)))) & 0xfu, u32(rank), ranks_all && rank >= 0);
+        let costs = cost_in((*tried).plane, view);
         let cost = min(costs.x, MAX_COST) + costs.y * INCONSISTENCY_COST;
+        if rank < 0 {
+            if cost >= min(to_beat, MAX_COST) {
+                return to_beat;
+            }
+            continue;
+        }
         ranking = ranked(ranking, cost, view);
         sum += cost;
-        if !ranks_all && sum >= min(to_beat * f32(rank + 1u) + GIVE_UP_MARGIN, to_beat * f32(task.best_views)) {
+        if !ranks_all && sum >= min(to_beat * f32(rank + 1) + GIVE_UP_MARGIN, to_beat * f32(count)) {
             return to_beat;
         }
     }
@@ -141,42 +169,53 @@ fn score(tried: ptr<function, Hypothesis>, ranks_all: bool, to_beat: f32) -> f32
     return mean_of_best(ranking);
 }
 
-@compute @workgroup_size(GROUP_WIDTH, GROUP_HEIGHT)
-fn search(@builtin(global_invocation_id) id: vec3u) {
-    if !take_pixel(id) {
-        return;
-    }
-    if guide_word(pixel) >> 24u == 0u {
-        store_nothing();
-        return;
-    }
-    take_window();
+fn contest() {
+    weigh_window();
+    normalise_window();
     random_state = hashed(hashed(hashed(task.seed * 256u + task.number) + u32(pixel.x)) + u32(pixel.y));
     @each(TAP_QUADS) let taps_# = tap_quad(TAP_X[#], TAP_Y[#]); halfway[#] = taps_#[0]; tap_weights[#] = taps_#[1];
 
-    var tried = Hypothesis(load_plane(pixel), 0u);
+    var tried = best;
+    var ranks_all = task.exhaustive == 1u || tried.plane.x <= 0.0;
     if tried.plane.x <= 0.0 {
         tried.plane = random_plane();
     }
-    var tried_roughness = roughness(tried.plane);
+    var tried_penalty = penalty(tried.plane);
     var best_total = 1e9;
     let turns = u32(REGIONS + PERTURBATIONS) + task.random_planes;
     // One call scores every plane, and each pixel skips ahead to its own next rival. So the unrolled window is in the
     // program once, and neighbours that try different rivals still sample together.
     for (var turn = 0u; tried.plane.x > 0.0;) {
-        let to_beat = best_total - tried_roughness;
-        let cost = score(&tried, turn == 0u || task.exhaustive == 1u, to_beat);
+        let to_beat = best_total - tried_penalty;
+        let cost = score(&tried, ranks_all, turn > 0u, to_beat);
         if cost < to_beat {
             best = tried;
             best_cost = cost;
-            best_total = cost + tried_roughness;
+            best_total = cost + tried_penalty;
         }
         tried.plane.x = 0.0;
         for (; turn < turns && tried.plane.x == 0.0; turn++) {
             tried = rival(turn);
-            tried_roughness = roughness(tried.plane);
-            tried.plane.x = select(0.0, tried.plane.x, is_plausible(tried.plane) && tried_roughness < best_total);
+            ranks_all = select(turn < u32(REGIONS) + task.random_planes, task.exhaustive == 1u, turn < u32(REGIONS));
+            tried_penalty = penalty(tried.plane);
+            tried.plane.x = select(0.0, tried.plane.x, is_plausible(tried.plane) && tried_penalty < best_total);
         }
     }
-    store(best.plane, best_cost, load(pixel, VARIANCE), best.views);
+}
+
+@compute @workgroup_size(GROUP_WIDTH, GROUP_HEIGHT)
+fn search(@builtin(global_invocation_id) id: vec3u) {
+    if !take_pixel(id) {
+        return;
+    }
+    if (guide_word(pixel) & SEARCHED_BIT) == 0u {
+        store_nothing();
+        return;
+    }
+    best = Hypothesis(load_plane(pixel), before[address(pixel, VIEWS)]);
+    best_cost = load(pixel, COST);
+    if !is_settled() {
+        contest();
+    }
+    store(best.plane, best_cost, load(pixel, VARIANCE), best.views, 0.0);
 }

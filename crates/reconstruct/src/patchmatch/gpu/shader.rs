@@ -5,9 +5,11 @@ use std::fmt::Write;
 use super::pages::{APRON_PX, GREY_ZERO};
 use super::plan::PHASES;
 use super::task::{REGION_OFFSETS, Task};
-use crate::patchmatch::field::{COST, DISPARITY, FIELD_CHANNELS, MARGIN, SLOPE_X, SLOPE_Y, VARIANCE, VIEWS};
+use super::workspace::SEARCHED_BIT;
+use crate::patchmatch::field::{COST, DISPARITY, EVIDENCE, FIELD_CHANNELS, MARGIN, SLOPE_X, SLOPE_Y, VARIANCE, VIEWS};
 use crate::patchmatch::model::*;
 use crate::patchmatch::problem::{MAX_SOURCES, Step};
+use crate::patchmatch::pyramid::GREY_PARTS;
 
 /// The pixels of a workgroup.
 pub(super) const GROUP_WIDTH: usize = 32;
@@ -15,9 +17,9 @@ pub(super) const GROUP_HEIGHT: usize = 2;
 const WINDOW_QUADS: usize = SAMPLES / 4;
 const TAP_QUADS: usize = SMOOTHNESS_TAPS.len() / 4;
 
-// The shaders hold samples and taps in whole vectors, and rank views in two.
+// The shaders hold samples and taps in whole vectors, and rank views in one.
 const _: () = assert!(SAMPLES.is_multiple_of(4) && SMOOTHNESS_TAPS.len().is_multiple_of(4));
-const _: () = assert!(BEST_VIEWS <= 4 && PROBED_VIEWS <= 8);
+const _: () = assert!(BEST_VIEWS <= 4);
 
 const FILES: [&str; 6] = [
     include_str!("field.wgsl"),
@@ -37,16 +39,42 @@ fn constants() -> Vec<(&'static str, String)> {
     let vector = |values: &[f32]| format!("vec{}f({})", values.len(), format!("{values:?}").trim_matches(['[', ']']));
     let quads = |values: &[f32]| format!("array({})", values.chunks(4).map(vector).collect::<Vec<_>>().join(", "));
     let window = |axis: usize| quads(&window_offsets().map(|offset| offset[axis].into()));
-    let layout = named![DISPARITY, SLOPE_X, SLOPE_Y, COST, VARIANCE, VIEWS, FIELD_CHANNELS, MARGIN, MAX_SOURCES];
-    let kernel = named![GROUP_WIDTH, GROUP_HEIGHT, PHASES, APRON_PX, GREY_ZERO, WINDOW_QUADS, TAP_QUADS];
+    let layout =
+        named![DISPARITY, SLOPE_X, SLOPE_Y, COST, VARIANCE, VIEWS, EVIDENCE, FIELD_CHANNELS, MARGIN, MAX_SOURCES];
+    let kernel = named![
+        GROUP_WIDTH,
+        GROUP_HEIGHT,
+        PHASES,
+        APRON_PX,
+        GREY_ZERO,
+        GREY_PARTS,
+        SEARCHED_BIT,
+        WINDOW_QUADS,
+        TAP_QUADS
+    ];
     let weights = named![SAMPLES, COLOUR_REACH, REACH_PER_CONTRAST, MAX_CONTRAST, REACH_PER_SQUARED_PX, MIN_LIKENESS];
     let warp = named![WINDOW_RADIUS_PX, RADIUS_SLACK_PX, BORDER_PX, MAX_ROOM_PX, MAX_SLANT];
-    let cost = named![NOISE_VARIANCE, UNSEEN_COST, MAX_COST, INCONSISTENCY_COST, INCONSISTENCY_REACH_PX];
+    let cost = named![NOISE_VARIANCE, UNSEEN_COST, MAX_COST, INCONSISTENCY_COST, INCONSISTENCY_REACH_PX, UNWANTED_COST];
     let roughness = named![ROUGHNESS_COST, ROUGHNESS_REACH_PX, ROUGHNESS_COLOUR_REACH, MIN_ROUGHNESS_WEIGHT];
-    let search =
-        named![REGION_OFFSETS, TANGENT_POLE, TILT_LEVER_PX, MIN_CHANGE_PX, POOR_COST, CONVERGED_COST, GIVE_UP_MARGIN];
-    let probes = named![PROBED_VIEWS, PROBED_COST_RATIO, PROBED_COST_MARGIN, PROBE_PX, MIN_PROBED_COST];
-    let parabola = named![MIN_CURVATURE_SHARE, MAX_MOVE_PX, VARIANCE_SCALE, MAX_VARIANCE, MIN_VARIANCE];
+    let search = named![
+        REGION_OFFSETS,
+        TANGENT_POLE,
+        TILT_LEVER_PX,
+        MIN_CHANGE_PX,
+        POOR_COST,
+        MIN_TEXTURE_VARIANCE,
+        GIVE_UP_MARGIN
+    ];
+    let probes = named![SURFACE_REACH_PX, MIN_SURFACE_SHARE, PROBED_COST_RATIO, PROBED_COST_MARGIN, MIN_PROBED_COST];
+    let parabola = named![
+        MIN_CURVATURE_SHARE,
+        MAX_MOVE_PX,
+        VARIANCE_SCALE,
+        MAX_VARIANCE,
+        MIN_VARIANCE,
+        ROUNDING_VARIANCE,
+        HALF_EVIDENCE_RATIO
+    ];
     let fit = named![FIT_RADIUS, FIT_RIDGE, BENDING_PX, SLOPE_ERROR, OUTLIER_SIGMAS];
     let derived = [
         ("WINDOW_X", window(0)),

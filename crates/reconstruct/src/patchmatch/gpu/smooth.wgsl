@@ -39,5 +39,6 @@ fn fit(@builtin(global_invocation_id) id: vec3u) {
     let fitted = plane + vec3f(residuals.x / firsts.x - dot(tilt, mean), tilt);
     // Neighbouring windows overlap, so their errors are far from independent.
     let variance = sqrt(own_variance / firsts.x);
-    store(select(plane, fitted, is_plausible(fitted)), load(pixel, COST), variance, before[address(pixel, VIEWS)]);
+    let views = before[address(pixel, VIEWS)];
+    store(select(plane, fitted, is_plausible(fitted)), load(pixel, COST), variance, views, load(pixel, EVIDENCE));
 }

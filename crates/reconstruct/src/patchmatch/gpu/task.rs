@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::pages::Pages;
 use super::plan::{Band, Dispatch, phases};
 use super::workspace::Job;
-use crate::patchmatch::model::{REGIONS, random_planes};
+use crate::patchmatch::model::{REGIONS, converged_cost, random_planes};
 use crate::patchmatch::problem::{MAX_SOURCES, Step};
 
 pub(super) const REGION_OFFSETS: usize = {
@@ -34,13 +34,18 @@ pub(super) struct Task {
     stride: u32,
     source_count: u32,
     held_rows: [u32; 2],
-    guessed_disparities: [f32; 2],
+    likely_disparities: [f32; 2],
+    wanted_disparities: [f32; 2],
     plausible_disparities: [f32; 2],
     per_texel: [f32; 2],
     best_views: u32,
     has_earlier: u32,
     seed: u32,
     focal_px: f32,
+    nearest_disparity: f32,
+    probe_px: f32,
+    converged_cost: f32,
+    padding: f32,
 }
 
 impl Task {
@@ -65,13 +70,18 @@ impl Task {
             stride: stride as u32,
             source_count: problem.sources.len() as u32,
             held_rows: [band.held.start as u32, band.held.end as u32],
-            guessed_disparities: [problem.min_disparity, problem.max_disparity],
+            likely_disparities: problem.likely_disparities,
+            wanted_disparities: problem.wanted_disparities,
             plausible_disparities: problem.plausible_disparities(),
             per_texel: [texture.width, texture.height].map(|side| 1.0 / side as f32),
             best_views: problem.best_views() as u32,
             has_earlier: problem.has_earlier().into(),
             seed: problem.seed,
             focal_px: problem.focal_px,
+            nearest_disparity: problem.nearest_disparity,
+            probe_px: problem.probe_px,
+            converged_cost: converged_cost(exhaustive),
+            padding: 0.0,
         }
     }
 }
@@ -82,7 +92,7 @@ struct Source {
     along_x: [f32; 3],
     min_area: f32,
     along_y: [f32; 3],
-    px_per_disparity: f32,
+    padding: f32,
     origin: [f32; 3],
     earlier_scale: f32,
     epipole: [f32; 3],
@@ -112,7 +122,7 @@ impl Tables {
                 along_x,
                 min_area: source.min_area(),
                 along_y,
-                px_per_disparity: source.px_per_disparity,
+                padding: 0.0,
                 origin,
                 earlier_scale: source.earlier_scale,
                 epipole: source.epipole.to_array(),

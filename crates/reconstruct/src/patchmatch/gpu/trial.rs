@@ -6,9 +6,9 @@ use mvskit_geometry::{Image, Progress, Size};
 use super::Gpu;
 use crate::Result;
 use crate::patchmatch::field::{COST, DISPARITY, Field};
-use crate::patchmatch::model::WINDOW_RADIUS_PX;
+use crate::patchmatch::model::{FINE_PROBE_PX, WINDOW_RADIUS_PX};
 use crate::patchmatch::problem::{Problem, SourceView, Step};
-use crate::patchmatch::pyramid::Picture;
+use crate::patchmatch::pyramid::{GREY_PARTS, Picture};
 use crate::patchmatch::{Settings, cpu};
 
 const SIZE: Size = Size::new(53, 37);
@@ -29,7 +29,7 @@ const MAX_WRONG_SHARE: f32 = 0.03;
 pub(super) struct Wall {
     reference: Picture,
     /// Each source's brightness and disparity.
-    sources: [(Image<u8>, Image<f32>); 3],
+    sources: [(Image<u16>, Image<f32>); 3],
 }
 
 pub(super) fn true_disparity(pixel: Vec2) -> f32 {
@@ -41,18 +41,26 @@ fn brightness(pixel: Vec2) -> u8 {
     (128.5 + 30.0 * waves.map(|(x, y)| pixel.dot(Vec2::new(x, y)).sin()).iter().sum::<f32>()) as u8
 }
 
+fn in_parts(level: u8) -> u16 {
+    u16::from(level) * GREY_PARTS as u16
+}
+
 impl Wall {
     pub fn new(size: Size) -> Self {
         let grey = Image::from_fn(size, |x, y| brightness(Vec2::new(x as f32, y as f32)));
         let tint = |period: usize| Image::from_fn(size, |x, y| 120 + (x / period + y / period) as u8 % 2 * 9);
-        let reference = Picture { channels: [grey, tint(7), tint(11)], foreground: Image::filled(size, true) };
+        let reference = Picture {
+            grey: grey.map(|&level| in_parts(level)),
+            channels: [grey, tint(7), tint(11)],
+            foreground: Image::filled(size, true),
+        };
         let source_size = Size::new(size.width + 2 * SURROUND_PX, size.height + 2 * SURROUND_PX);
         let sources = BASELINES.map(|baseline| {
             let disparity = Image::from_fn(source_size, |x, y| {
                 true_disparity(Vec2::new(x as f32, y as f32) - SURROUND_PX as f32) / (1.0 + SLOPE.dot(baseline))
             });
             let seen = |x, y| Vec2::new(x as f32, y as f32) - SURROUND_PX as f32 - baseline * disparity[(x, y)];
-            (Image::from_fn(source_size, |x, y| brightness(seen(x, y))), disparity)
+            (Image::from_fn(source_size, |x, y| in_parts(brightness(seen(x, y)))), disparity)
         });
         Self { reference, sources }
     }
@@ -70,7 +78,18 @@ impl Wall {
                 earlier_scale: 1.0,
             });
         let (reference, sources) = (&self.reference, sources.collect());
-        Problem { reference, sources, min_disparity: 1.0, max_disparity: 11.0, focal_px: 200.0, seed: 0, stage: 0 }
+        Problem {
+            searched: &reference.foreground,
+            reference,
+            sources,
+            likely_disparities: [1.0, 11.0],
+            wanted_disparities: [0.0, f32::MAX],
+            nearest_disparity: 20.0,
+            focal_px: 200.0,
+            seed: 0,
+            probe_px: FINE_PROBE_PX,
+            stage: 0,
+        }
     }
 }
 

@@ -25,6 +25,8 @@ const IN_FLIGHT: usize = 3;
 /// The alignment of uniforms that every card accepts.
 const TASK_BYTES: usize = 256;
 const STAMP_BYTES: usize = 8;
+/// In the guide, the bit above a pixel's brightness.
+pub(super) const SEARCHED_BIT: u16 = 1 << 15;
 
 /// A problem whose images are on the card.
 pub(super) struct Job<'a> {
@@ -37,10 +39,13 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(gpu: &'a Gpu, problem: &'a Problem, greys: Stack, earlier: Stack) -> Self {
-        let [grey, red, blue] = problem.reference.channels.each_ref().map(|channel| channel.pixels());
-        let pixels = grey.iter().zip(red).zip(blue).zip(problem.reference.foreground.pixels());
-        let guide = pixels.map(|(((&grey, &red), &blue), &is_object)| [grey, red, blue, is_object.into()]).collect();
-        Self { gpu, problem, greys, earlier, guide }
+        let [_, red, blue] = problem.reference.channels.each_ref().map(|channel| channel.pixels());
+        let pixels = problem.reference.grey.pixels().iter().zip(problem.searched.pixels()).zip(red).zip(blue);
+        let guide = pixels.map(|(((&grey, &is_searched), &red), &blue)| {
+            let [low, high] = (grey | if is_searched { SEARCHED_BIT } else { 0 }).to_le_bytes();
+            [low, high, red, blue]
+        });
+        Self { gpu, problem, greys, earlier, guide: guide.collect() }
     }
 }
 

@@ -8,7 +8,7 @@ use super::super::shader::{self, Programs};
 use super::super::trial::{self, MAX_COST_DIFFERENCE, Wall};
 use super::{differences, near_truth, open, percentile, solved};
 use crate::patchmatch::cpu;
-use crate::patchmatch::field::{COST, DISPARITY, SLOPE_X, SLOPE_Y, VARIANCE};
+use crate::patchmatch::field::{COST, DISPARITY, EVIDENCE, SLOPE_X, SLOPE_Y, VARIANCE};
 use crate::patchmatch::problem::Step;
 
 #[test]
@@ -52,8 +52,9 @@ fn assert_agreement(gpu: &Gpu) {
                 measured(COST, 100),
                 measured(DISPARITY, 95),
                 measured(VARIANCE, 95),
+                measured(EVIDENCE, 95),
             ];
-            let allowed = [0.003, MAX_COST_DIFFERENCE, 0.05, 0.05, 0.03];
+            let allowed = [0.003, MAX_COST_DIFFERENCE, 0.05, 0.05, 0.03, 0.05];
             assert!(found.iter().zip(allowed).all(|(found, allowed)| *found < allowed), "{size} {error_px}: {found:?}");
             let fitted = compare(Step::Smooth { stride: 2 });
             assert!([DISPARITY, SLOPE_X, SLOPE_Y, VARIANCE].into_iter().all(|channel| fitted(channel, 100) < 1e-4));
@@ -69,7 +70,7 @@ fn disagreeing_with_earlier_depths_costs_the_same() {
     let (wall, start) = (Wall::new(size), near_truth(size, 0.0));
     let mut problem = wall.problem();
     problem.sources.iter_mut().for_each(|source| source.earlier_factor = 1.2);
-    let search = [Step::Search { downwards: true, exhaustive: false }];
+    let search = [Step::Search { downwards: true, exhaustive: true }];
     let on_cpu = cpu::solve(&problem, start.clone(), &search, &Silent).unwrap();
     let on_gpu = solved(&gpu, &problem, &start, &search);
     assert!(on_gpu.channel(15, COST)[20] > 0.04);

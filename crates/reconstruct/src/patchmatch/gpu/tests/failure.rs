@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mvskit_geometry::{Cancelled, Progress, Silent, Size};
+use mvskit_scene::neighbours::Thumbnails;
 use mvskit_scene::{DepthRange, Scene, View};
 
 use super::super::Gpu;
@@ -29,7 +30,8 @@ fn run(
 ) -> Result<Matching> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let kernels = || Ok(Kernels::new(Some(gpu), may_fall_back));
-    pool.install(|| estimate_with(&scene(), &Settings::default(), kernels, store, progress))
+    let thumbnails = Thumbnails::load(&scene(), &Silent).unwrap();
+    pool.install(|| estimate_with(&scene(), &thumbnails, &Settings::default(), kernels, store, progress))
 }
 
 /// Strikes once the first view is finished and the second has begun.

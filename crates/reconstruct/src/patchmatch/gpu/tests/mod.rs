@@ -35,7 +35,7 @@ fn solved(gpu: &Gpu, problem: &Problem, start: &Field, steps: &[Step]) -> Field 
 
 /// One pass of each kind.
 fn one_round() -> Vec<Step> {
-    Settings { fine_searches: 1, ..Settings::default() }.steps(0, 0, false)
+    Settings::default().steps(0, 0, false)[..4].to_vec()
 }
 
 fn bits(field: &Field) -> Vec<u32> {
@@ -60,7 +60,15 @@ fn near_truth(size: mvskit_geometry::Size, error_px: f32) -> Field {
         let noise = |salt: f32| error_px * (x as f32 * 12.9898 + y as f32 * 78.233 + salt).sin();
         let disparity = super::trial::true_disparity(glam::Vec2::new(x as f32, y as f32)) + noise(0.0);
         let slope = super::trial::SLOPE + 0.1 * glam::Vec2::new(noise(1.0), noise(2.0));
-        [disparity, slope.x, slope.y, 0.1 + 0.05 * noise(3.0).abs(), 0.2 + 0.05 * noise(4.0), 0.0]
+        [
+            disparity,
+            slope.x,
+            slope.y,
+            0.1 + 0.05 * noise(3.0).abs(),
+            0.2 + 0.05 * noise(4.0),
+            f32::from_bits(0x210),
+            0.0,
+        ]
     };
     Field::from_rows(size, |y, mut channels| {
         for x in 0..size.width {
