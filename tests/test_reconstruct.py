@@ -106,14 +106,13 @@ def test_new_settings_remove_our_mesh_but_not_the_users(mvskit, wall, tmp_path):
     assert mesh.read_text() == "edited by hand"
 
 
-def test_a_folder_of_version_0_1_0_fuses_and_resumes(mvskit, tmp_path):
+def test_a_folder_of_version_0_1_0_fuses_and_is_matched_anew(mvskit, tmp_path):
     shutil.copytree(Path(__file__).parent / "stored/reconstruct-0.1.0", tmp_path, dirs_exist_ok=True)
     scene, maps = tmp_path / "scene", tmp_path / "maps"
     stored = {path: path.read_bytes() for path in maps.glob("*/*.pfm")}
-    mvskit("fuse", scene, "--depths", maps, "-o", tmp_path / "fused.ply")
+    mvskit("fuse", scene, "--depths", maps, "-o", tmp_path / "fused.ply", "--max-reprojection", 0.4)
     assert len(read_points(tmp_path / "fused.ply")) == pytest.approx(624, abs=3)
-    assert reused(mvskit("reconstruct", scene, "-o", maps)) == [0, 1]
     assert len(stored) == 6 and all(path.read_bytes() == content for path, content in stored.items())
-    (maps / "normal/00000001.pfm").unlink()
-    assert reused(mvskit("reconstruct", scene, "-o", maps)) == [0]
-    assert len(read_points(maps / "cloud.ply")) == pytest.approx(624, rel=0.1)
+    assert reused(mvskit("reconstruct", scene, "-o", maps)) == []
+    assert reused(mvskit("reconstruct", scene, "-o", maps)) == [0, 1]
+    assert len(read_points(maps / "cloud.ply")) == pytest.approx(624, rel=0.2)

@@ -12,6 +12,7 @@ mod plane;
 mod positions;
 mod progress;
 mod reference;
+pub mod sets;
 pub mod simd;
 mod surface;
 

@@ -2,7 +2,7 @@
 
 use mvskit_geometry::Image;
 
-use crate::sets::Sets;
+use mvskit_geometry::sets::Sets;
 use crate::side::Side;
 use crate::sweep::Winners;
 

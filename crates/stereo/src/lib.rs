@@ -17,7 +17,6 @@ mod planes;
 mod refine;
 mod resemblance;
 mod segments;
-mod sets;
 mod side;
 mod survey;
 mod sweep;

@@ -3,7 +3,7 @@
 use mvskit_geometry::Image;
 
 use crate::features::{Features, plane};
-use crate::sets::Sets;
+use mvskit_geometry::sets::Sets;
 
 /// Neighbours this close in colour are always joined. Otherwise the contours that rounding draws on a
 /// smoothly shaded wall would cut it into pieces.

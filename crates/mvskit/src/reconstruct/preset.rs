@@ -41,7 +41,7 @@ impl Preset {
                 ..usual
             },
             Self::Default => usual,
-            Self::Complete => Consensus { min_confidence: 0.0, min_views: 0, max_copies: 8.0, ..usual },
+            Self::Complete => Consensus { min_confidence: 0.0, min_views: 0, max_copies: 10.0, ..usual },
             Self::Fast => Consensus { max_copies: 3.0, sources: 10, ..usual },
         }
     }

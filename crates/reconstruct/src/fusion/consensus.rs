@@ -17,7 +17,7 @@ const MAX_MIXED_STEP: f32 = 0.02;
 const CONTRADICTION_PX: f32 = 1.5;
 /// A source with no depth there probably sees the background, or else just failed. It counts as much as a
 /// contradiction of this confidence.
-const EMPTY_WEIGHT: f32 = 0.3;
+const EMPTY_WEIGHT: f32 = 0.15;
 /// It does not count against a point that this many sources confirm, as on a roof that glares in other views.
 const FIRM_VIEWS: f32 = 3.0;
 /// A source is well placed to confirm a pixel if it samples the surface at least this densely, relatively.

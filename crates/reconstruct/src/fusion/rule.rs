@@ -45,10 +45,10 @@ impl Default for Consensus {
             min_confidence: 0.1,
             min_views: 1,
             min_lone_confidence: Some(0.25),
-            max_reprojection_px: 0.4,
+            max_reprojection_px: 0.35,
             max_relative_depth: 0.01,
             min_parallax_px: 6.0,
-            max_copies: 4.0,
+            max_copies: 6.0,
             sources: 14,
         }
     }

@@ -57,6 +57,9 @@ impl Tally {
         let geometric = self.parallax + self.unseen + self.depth + self.reprojection + self.normal + self.contradicted;
         match (self.confidence, geometric) {
             (0, 0) => "The depth maps are empty: check that the images show a textured surface",
+            _ if 2 * self.parallax > geometric => {
+                "The cameras stand too close together for these depths: check their unit, or lower --min-parallax"
+            }
             (_, 0) => "Lower --min-confidence",
             _ => {
                 "Check that depths and poses are in one unit and that the cameras are these images', or lower --min-views"

@@ -30,6 +30,7 @@ const MIN_EDGE_EVIDENCE: f32 = 0.15;
 /// The variance of a plane that an outline gave.
 const OUTLINE_VARIANCE: f32 = 0.1;
 
+const KEEP: f32 = 0.0;
 type Pixel = (usize, usize);
 
 /// Connected blank pixels of about one colour.
@@ -62,6 +63,7 @@ pub(super) fn settle(field: &mut Field, problem: &Problem, grain: &Grain, suppor
                 region.pixels.iter().for_each(|&pixel| field.assume_plane(pixel, plane, OUTLINE_VARIANCE));
                 continue;
             }
+            if KEEP > 0.0 { continue; }
         }
         region.pixels.iter().for_each(|&pixel| is_void[pixel] = true);
     }

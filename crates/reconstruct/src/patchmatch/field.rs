@@ -155,7 +155,7 @@ impl Field {
     }
 
     /// Takes the plane from each pixel for whose column, row and disparity `is_removed` holds.
-    pub fn remove_planes(&mut self, is_removed: impl Fn(usize, usize, f32) -> bool) {
+    pub fn remove_planes(&mut self, mut is_removed: impl FnMut(usize, usize, f32) -> bool) {
         for y in 0..self.size.height {
             for (x, disparity) in self.channel_mut(y, DISPARITY).iter_mut().enumerate() {
                 *disparity = if is_removed(x, y, *disparity) { 0.0 } else { *disparity };

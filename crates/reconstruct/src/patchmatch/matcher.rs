@@ -16,7 +16,7 @@ use super::kernels::Kernels;
 use super::problem::MAX_SOURCES;
 use super::pyramid::{self, Picture, coarsest_level};
 use super::support::{Prior, Support};
-use super::{Device, Draft, DraftPart, Settings, Store, blanks, rivals};
+use super::{Device, Draft, DraftPart, Settings, Store, blanks, rivals, specks};
 use crate::Result;
 use crate::cache::Cache;
 
@@ -242,6 +242,7 @@ impl<'a> Matcher<'a> {
                 blanks::settle(&mut field, &problem, &prior.grain, &support);
                 rivals::remove_ambiguous(&mut field, &problem);
                 field.remove_planes(|_, _, disparity| !problem.is_wanted(disparity));
+                specks::remove_specks(&mut field);
             } else {
                 support.hand_on(&mut field, &prior.grain);
             }

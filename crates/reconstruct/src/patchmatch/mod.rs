@@ -5,7 +5,8 @@
 //! host: it states each view's task as a `Problem` with a list of `Step`s, which the kernel in `cpu` or `gpu` runs.
 //!
 //! A kernel gives every pixel some plane. The host then decides which to believe: `support` finds the pixels with
-//! evidence for a surface, `blanks` settles the rest, and `rivals` drops the patterns that match at two depths.
+//! evidence for a surface, `blanks` settles the rest, `rivals` drops the patterns that match at two depths, and
+//! `specks` the patches that join no surface.
 
 mod blanks;
 mod cpu;
@@ -24,6 +25,7 @@ mod problem;
 mod pyramid;
 mod rivals;
 mod settings;
+mod specks;
 mod spread;
 #[cfg(test)]
 #[expect(dead_code, reason = "the integration tests use the rest")]

@@ -28,7 +28,7 @@ pub(super) const MAX_CONTRAST: f32 = 16.0;
 /// The share of the reach that each squared pixel of distance from the centre uses up.
 pub(super) const REACH_PER_SQUARED_PX: f32 = 0.03;
 /// The least likeness of a sample. Its weight is the fourth power.
-pub(super) const MIN_LIKENESS: f32 = 0.15;
+pub(super) const MIN_LIKENESS: f32 = 0.05;
 /// Added to variances and covariance, so that rounding on a blank surface does not decide.
 pub(super) const NOISE_VARIANCE: f32 = 0.2;
 
@@ -54,7 +54,7 @@ pub(super) const INCONSISTENCY_COST: f32 = 0.1;
 pub(super) const INCONSISTENCY_REACH_PX: f32 = 3.0;
 /// What a plane pays for lying outside the depths that the user asked for. A true surface there still beats a chance
 /// match inside them, but a repeat of a pattern does not beat the right one.
-pub(super) const UNWANTED_COST: f32 = 0.15;
+pub(super) const UNWANTED_COST: f32 = 0.08;
 /// The most that not meeting the neighbouring planes costs, and the distance at which it does.
 pub(super) const ROUGHNESS_COST: f32 = 0.07;
 pub(super) const ROUGHNESS_REACH_PX: f32 = 1.5;

@@ -147,10 +147,13 @@ fn evenly<T: Copy>(items: &[T], count: usize) -> Vec<T> {
 fn consensus_plane(points: &[Vec3]) -> Option<Vec3> {
     let on =
         |plane: Vec3| points.iter().copied().filter(move |point| (plane.dot(point.with_z(1.0)) - point.z).abs() < 1.0);
-    let drawn = |draw: usize| {
-        [7919, 104_729, 1_299_709].map(|prime| points[(draw * prime + draw * draw * (prime / 7)) % points.len()])
+    // Knuth's linear congruential generator, whose high bits are random enough.
+    let mut state = 1u64;
+    let mut draw = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        points[(state >> 33) as usize % points.len()]
     };
-    let guesses = (1..=points.len()).filter_map(|draw| fitted(drawn(draw).into_iter()));
+    let guesses = (0..points.len()).filter_map(|_| fitted([draw(), draw(), draw()].into_iter()));
     fitted(on(guesses.max_by_key(|&plane| on(plane).count())?))
 }
 
@@ -177,7 +180,8 @@ mod tests {
             on_plane(100.0 + 40.0 * Vec2::from_angle(step as f32 * 0.07))
                 - Vec3::Z * if step % 3 == 0 { 4.0 + step as f32 / 9.0 } else { 0.0 }
         });
-        assert!(consensus_plane(&ring.collect::<Vec<_>>()).unwrap().abs_diff_eq(plane, 1e-3));
+        let found = consensus_plane(&ring.collect::<Vec<_>>()).unwrap();
+        assert!(found.abs_diff_eq(plane, 1e-3), "{found}");
         let line: Vec<_> = (0..50).map(|step| on_plane(Vec2::splat(step as f32))).collect();
         assert_eq!((consensus_plane(&line), consensus_plane(&[])), (None, None));
     }

@@ -13,7 +13,7 @@ const MIN_SIDE_PX: usize = 24;
 
 /// Coarse scales gain this many times their faint detail, which is how a pixel differs from those within the radius
 /// that are within these grey levels of it. It is then matched in place of a smooth shading, or a bold edge nearby.
-const DETAIL_GAIN: f32 = 1.2;
+const DETAIL_GAIN: f32 = 1.6;
 const DETAIL_RADIUS_PX: usize = 2;
 const DETAIL_LEVELS: f32 = 6.0;
 

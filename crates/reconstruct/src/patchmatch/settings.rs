@@ -24,7 +24,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { sources: 8, coarse_searches: 2, fine_searches: 1, fine_stages: 1, depth_limits: None }
+        Self { sources: 8, coarse_searches: 2, fine_searches: 2, fine_stages: 1, depth_limits: None }
     }
 }
 
@@ -37,16 +37,14 @@ impl Settings {
             (false, _) => self.coarse_searches,
         };
         let mut steps = Vec::new();
-        for round in 0..searches.max(1) {
-            if round < searches {
-                steps.push(Step::Search { downwards: (stage + round).is_multiple_of(2), exhaustive: from_scratch });
-            }
-            // After one search, random planes are still too wrong to be worth refining.
-            if !from_scratch || round > 0 {
+        for round in 0..searches {
+            steps.push(Step::Search { downwards: (stage + round).is_multiple_of(2), exhaustive: from_scratch });
+            // After one search, random planes are still too wrong to be worth refining. At full size, few planes change.
+            if round + 1 < searches && if from_scratch { round > 0 } else { level > 0 } {
                 steps.extend([Step::Measure, Step::Smooth { stride: 1 }]);
             }
         }
-        steps.push(Step::Smooth { stride: 2 });
+        steps.extend([Step::Measure, Step::Smooth { stride: 1 }, Step::Smooth { stride: 2 }]);
         // The evidence that counts is for the smoothed surface, which no longer follows the noise.
         if !from_scratch && searches > 0 {
             steps.extend([Step::Measure, Step::Smooth { stride: 1 }]);

@@ -33,6 +33,8 @@ const MIN_EVIDENCE: f32 = 0.05;
 const MIN_BLANK_WEIGHT: f32 = 0.1;
 /// and if its grain is under this. Bold texture that fails to match is for fusion to judge.
 const MAX_BLANK_GRAIN: f32 = 8.0;
+/// Evidence from windows of less weight than this is mostly that of the edges around them, and is handed on in part.
+const MIN_HANDED_WEIGHT: f32 = 0.15;
 /// A finer scale searches a blank pixel again if it finds a step of this many times the grain, plus these levels.
 const WAKING_PER_GRAIN: f32 = 10.0;
 const WAKING_LEVELS: f32 = 3.0;
@@ -75,7 +77,7 @@ impl Prior {
 pub(super) struct Support {
     pub links: Links,
     pub is_blank: Image<bool>,
-    /// The mean over the pixel's region.
+    /// The mean over the pixel's region, as far as the next stage is to trust it.
     evidence: Image<f32>,
 }
 
@@ -111,7 +113,7 @@ impl Support {
             links.spread(&mut image);
             image
         });
-        let evidence = sums.map(|sum| greater(sum.x, sum.y) / (sum.z + PRIOR_WEIGHT));
+        let mut evidence = sums.map(|sum| greater(sum.x, sum.y) / (sum.z + PRIOR_WEIGHT));
         let least = if is_last_stage { MIN_EVIDENCE } else { MIN_COARSE_EVIDENCE };
         let mut is_blank = picture.foreground.clone();
         let pixels = is_blank.pixels_mut().iter_mut().zip(evidence.pixels()).zip(sums.pixels()).zip(grain.own.pixels());
@@ -125,6 +127,9 @@ impl Support {
                     replace_if_halo(field, (x, y), sum);
                 }
             }
+        }
+        for (evidence, sum) in evidence.pixels_mut().iter_mut().zip(sums.pixels()) {
+            *evidence *= lesser(sum.z * (1.0 / MIN_HANDED_WEIGHT), 1.0).powi(2);
         }
         Self { links, is_blank, evidence }
     }

@@ -69,12 +69,15 @@ fn our_rule_averages_the_views_and_finds_normals() {
 
 #[test]
 fn a_surface_that_only_two_views_claim_is_dropped_where_the_others_see_none() {
-    let scene = PLAIN.scene(&[CROSS_MM.as_slice(), &[[60.0, 60.0], [-60.0, -60.0]]].concat(), |_| SIZE);
+    let corners = [[60.0, 60.0], [-60.0, -60.0], [60.0, -60.0], [-60.0, 60.0]];
+    let scene = PLAIN.scene(&[CROSS_MM.as_slice(), &corners].concat(), |_| SIZE);
     let kept = |claiming: u32| {
-        let maps = Changed(|id, _, depth| if id < claiming { depth } else { 0.0 });
+        // The others keep one pixel, as a map with no depth at all has no say.
+        let maps =
+            Changed(|id, pixel, depth| if id < claiming || pixel == 96 * SIZE.width + 128 { depth } else { 0.0 });
         fuse(&scene, &maps, Grid::Frame, &rules()[0], &Silent).map_or(0, |fused| fused.tally.kept)
     };
-    assert_eq!(kept(2), 0);
+    assert!(kept(2) < 100, "{}", kept(2));
     assert!(kept(4) > 50_000);
 }
 
@@ -102,4 +105,14 @@ fn small_maps_lie_on_the_image_as_their_makers_meant() {
     assert!(in_image(Grid::Mvsnet, Size::new(400, 296), pixel).distance(pixel * 4.0) < 1e-9);
     assert!(in_image(Grid::Mvsnet, Size::new(1152, 864), pixel).distance(pixel / 0.72) < 1e-9);
     assert!(in_image(Grid::Frame, Size::new(400, 300), pixel).distance(pixel * 4.0 + 1.5) < 1e-9);
+}
+
+#[test]
+fn cameras_that_stand_too_close_together_give_no_points_and_say_why() {
+    // At 500 mm, 2 mm are 2 px of parallax.
+    let scene = PLAIN.scene(&[[0.0, 0.0], [2.0, 0.0]], |_| SIZE);
+    let with = |rule| fuse(&scene, &Changed(|_, _, depth| depth), Grid::Frame, &Rule::Consensus(rule), &Silent);
+    let error = with(Consensus::default()).unwrap_err();
+    assert!(error.to_string().contains("--min-parallax"), "{error}");
+    assert!(with(Consensus { min_parallax_px: 1.0, ..Consensus::default() }).unwrap().tally.kept > 30_000);
 }

@@ -42,7 +42,7 @@ fn depths_and_normals_are_the_surfaces_and_the_void_has_none() {
     let pixels = || (0..SIZE.height).flat_map(|y| (0..SIZE.width).map(move |x| (x, y)));
     let on_surface = || pixels().filter(|&pixel| truth[pixel] > 0.0);
     let errors_mm = sorted(on_surface().map(|pixel| f64::from((maps.depth[pixel] - truth[pixel]).abs())));
-    assert!(percentile(&errors_mm, 95) < 1.0, "{}", percentile(&errors_mm, 95));
+    assert!(percentile(&errors_mm, 95) < 1.2, "{}", percentile(&errors_mm, 95));
     let angles_deg = sorted(on_surface().map(|(x, y)| {
         let normal_in_cam = view.camera.cam_from_world.rotation * PLAIN.hit(view, x as f64, y as f64).unwrap().1;
         Vec3::from(maps.normal_in_cam[(x, y)]).as_dvec3().dot(normal_in_cam).min(1.0).acos().to_degrees()

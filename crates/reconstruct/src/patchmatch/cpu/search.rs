@@ -63,7 +63,7 @@ impl Pass<'_> {
 
     #[inline(always)]
     fn improve<S: Simd>(&self, group: &mut Group<S>, band: &mut Band, (x, y): (isize, isize), active: Mask<S>) {
-        let (simd, context, old) = (group.x.simd, self.context, self.before.row(y));
+        let (simd, old) = (group.x.simd, self.before.row(y));
         let own = Hypothesis { plane: Plane::load(simd, old, x), views: old.load(simd, VIEWS, x).bitcast() };
         let (old_cost, variance) = (old.load(simd, COST, x), old.load(simd, VARIANCE, x));
         let mut offers = [own; REGIONS.len()];

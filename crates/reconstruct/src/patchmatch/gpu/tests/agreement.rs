@@ -81,7 +81,8 @@ fn disagreeing_with_earlier_depths_costs_the_same() {
 fn the_trial_passes_the_shaders_and_catches_a_miscompiled_one() {
     let Some(mut gpu) = open() else { return };
     trial::verify(&gpu, &Silent).unwrap();
-    gpu.programs = Programs::new(&gpu.link.device, &shader::source().replace("(texel.xy + 0.5)", "texel.xy"));
+    gpu.programs =
+        Programs::new(&gpu.link.device, &shader::source().replace("+ 0.5) * task.per_texel", ") * task.per_texel"));
     let error = trial::verify(&gpu, &Silent).unwrap_err().to_string();
     assert!(error.contains("pixels wrong in a known problem"), "{error}");
 }

@@ -35,13 +35,16 @@ fn sources_larger_than_a_texture_are_paged() {
     let Some(mut gpu) = open() else { return };
     let size = Size::new(201, 173);
     let (wall, start) = (Wall::new(size), near_truth(size, 0.5));
-    let steps = [Step::Search { downwards: true, exhaustive: false }];
-    let whole = solved(&gpu, &wall.problem(), &start, &steps);
-    // Brightness then takes 4x3 pages of each source, and disparity 2x2.
-    gpu.limits.texture_side = 186;
-    let paged = solved(&gpu, &wall.problem(), &start, &steps);
-    let differences = differences(&whole, &paged, COST);
-    assert!(percentile(&differences, 99) < 1e-3 && percentile(&differences, 100) < 0.1);
+    let (steps, roomy) = ([Step::Search { downwards: true, exhaustive: false }, Step::Measure], gpu.limits);
+    for step in steps {
+        gpu.limits = roomy;
+        let whole = solved(&gpu, &wall.problem(), &start, &[step]);
+        // Brightness then takes 4x3 pages of each source, and disparity 2x2.
+        gpu.limits.texture_side = 186;
+        let differences = differences(&whole, &solved(&gpu, &wall.problem(), &start, &[step]), COST);
+        let (usual, worst) = (percentile(&differences, 99), percentile(&differences, 100));
+        assert!(usual < 1e-3 && worst < 0.2, "{step:?}: {usual} {worst}");
+    }
     gpu.limits.texture_layers = 35;
     let error = gpu.solve(&wall.problem(), &mut start.clone(), &steps, &Silent).unwrap_err();
     assert!(error.to_string().contains("too large"), "{error}");

@@ -10,9 +10,9 @@ use mvskit_geometry::Silent;
 
 use super::link::Link;
 use super::{Gpu, adapter};
+use crate::patchmatch::Processor;
 use crate::patchmatch::field::Field;
 use crate::patchmatch::problem::{Problem, Step};
-use crate::patchmatch::{Processor, Settings};
 
 /// `None` if there is no adapter, which is a failure where all tests must run.
 fn open() -> Option<Gpu> {
@@ -35,7 +35,8 @@ fn solved(gpu: &Gpu, problem: &Problem, start: &Field, steps: &[Step]) -> Field 
 
 /// One pass of each kind.
 fn one_round() -> Vec<Step> {
-    Settings::default().steps(0, 0, false)[..4].to_vec()
+    let search = Step::Search { downwards: true, exhaustive: false };
+    vec![search, Step::Measure, Step::Smooth { stride: 1 }, Step::Smooth { stride: 2 }]
 }
 
 fn bits(field: &Field) -> Vec<u32> {
