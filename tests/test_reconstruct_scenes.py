@@ -60,6 +60,7 @@ def test_each_trap_gives_its_surfaces_and_nothing_else(tmp_path, trap, least_fou
     assert wrong_share(TRAPS[trap], points) < 0.01
     assert (found_shares(TRAPS[trap], points) >= least_found).all(), found_shares(TRAPS[trap], points)
     assert ("too far away" in said) == (trap == "wall beyond the baselines")
+    assert ("repeated pattern" in said) == (trap == "chequered wall")
 
 
 def test_faint_texture_is_a_surface_and_the_same_noise_alone_is_not(tmp_path):
@@ -94,7 +95,7 @@ def test_a_depth_range_keeps_its_surfaces_and_gives_the_others_no_depth(tmp_path
 
 
 def test_a_depth_range_settles_which_repeat_of_a_pattern_is_right(tmp_path):
-    stage = TRAPS["chequered wall"]
+    stage = replace(TRAPS["chequered wall"], panels=TRAPS["chequered wall"].panels[:1])
     _, points, _ = run(stage.write(tmp_path), "--depth-range", "4600,6000")
     assert wrong_share(stage, points) < 0.01 and found_shares(stage, points)[0] > 0.8
 

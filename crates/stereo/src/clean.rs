@@ -2,9 +2,9 @@
 
 use mvskit_geometry::Image;
 
-use mvskit_geometry::sets::Sets;
 use crate::side::Side;
 use crate::sweep::Winners;
+use mvskit_geometry::sets::Sets;
 
 /// How far the two views' disparities of one point may differ.
 const AGREEMENT_PX: f32 = 1.3;

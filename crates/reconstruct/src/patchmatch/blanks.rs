@@ -1,7 +1,8 @@
 //! What becomes of the regions that show no texture.
 //!
 //! One that reaches the frame may be sky or a backdrop, and so may any other of its colour, seen through a gap. They
-//! get no depth. An enclosed one is part of an object if it is small, or if the edges all around it lie in one plane.
+//! get no depth. Any other is part of an object. If its outline lies in one plane, it gets that plane. If not, it
+//! keeps what the search carried in from its edges, and fusion judges that.
 
 use glam::{IVec2, Vec3};
 use mvskit_geometry::{Image, Size};
@@ -30,7 +31,6 @@ const MIN_EDGE_EVIDENCE: f32 = 0.15;
 /// The variance of a plane that an outline gave.
 const OUTLINE_VARIANCE: f32 = 0.1;
 
-const KEEP: f32 = 0.0;
 type Pixel = (usize, usize);
 
 /// Connected blank pixels of about one colour.
@@ -44,7 +44,7 @@ struct Region {
     highest: Vec3,
 }
 
-/// Removes the planes of blank regions, or replaces them with the one that the region's edges back.
+/// Removes the planes of backdrops, and replaces those of the blank regions whose edges back one.
 pub(super) fn settle(field: &mut Field, problem: &Problem, grain: &Grain, support: &Support) {
     let picture = problem.reference;
     let regions = regions(picture, support);
@@ -55,17 +55,13 @@ pub(super) fn settle(field: &mut Field, problem: &Problem, grain: &Grain, suppor
         let is_like = |other: &&Region| {
             region.median.clamp(other.lowest, other.highest).distance(region.median) < BACKDROP_LEVELS
         };
-        if !region.is_open && !backdrops.iter().any(is_like) {
-            if region.pixels.len() < MIN_REGION_PIXELS {
-                continue;
-            }
-            if let Some(plane) = backed_plane(field, problem, region) {
-                region.pixels.iter().for_each(|&pixel| field.assume_plane(pixel, plane, OUTLINE_VARIANCE));
-                continue;
-            }
-            if KEEP > 0.0 { continue; }
+        if region.is_open || backdrops.iter().any(is_like) {
+            region.pixels.iter().for_each(|&pixel| is_void[pixel] = true);
+        } else if region.pixels.len() >= MIN_REGION_PIXELS
+            && let Some(plane) = backed_plane(field, problem, region)
+        {
+            region.pixels.iter().for_each(|&pixel| field.assume_plane(pixel, plane, OUTLINE_VARIANCE));
         }
-        region.pixels.iter().for_each(|&pixel| is_void[pixel] = true);
     }
     let is_void = with_rim(&is_void, grain);
     field.remove_planes(|x, y, _| is_void.row(y)[x]);

@@ -28,6 +28,8 @@ const THREADS_PER_VIEW: usize = 6;
 /// Beside a graphics card each thread has a view of its own to prepare or to write, as far as they fit in this.
 const GPU_VIEWS_BYTES: usize = 1536 << 20;
 const GPU_VIEW_BYTES_PER_PIXEL: usize = 100;
+/// Most scenes lose a few pixels to repeats, which is not worth a warning.
+const NOTED_AMBIGUOUS_SHARE: f64 = 0.1;
 
 pub(super) struct Matcher<'a> {
     scene: &'a Scene,
@@ -41,6 +43,8 @@ pub(super) struct Matcher<'a> {
     store: &'a dyn Store,
     drafts: Drafts<'a>,
     progress: &'a dyn Progress,
+    /// Those that lost their depth to a repeated pattern.
+    ambiguous_pixels: AtomicUsize,
 }
 
 /// What matching needs of a view, as a reference or as a source.
@@ -76,6 +80,7 @@ impl<'a> Matcher<'a> {
             store,
             drafts,
             progress,
+            ambiguous_pixels: AtomicUsize::new(0),
         }
     }
 
@@ -114,7 +119,20 @@ impl<'a> Matcher<'a> {
             }
             stages_s.push(start.elapsed().as_secs_f64());
         }
+        self.warn_of_repeats(pending.last().map_or(&[], Vec::as_slice));
         Ok((devices, stages_s))
+    }
+
+    fn warn_of_repeats(&self, matched: &[usize]) {
+        let pixels: u64 = matched.iter().map(|&index| self.pixels(self.levels.len() - 1, index)).sum();
+        let share = self.ambiguous_pixels.load(Ordering::Relaxed) as f64 / pixels as f64;
+        if share > NOTED_AMBIGUOUS_SHARE {
+            self.progress.warn(&format!(
+                "{:.0}% of what the views show is a repeated pattern that matches at several depths, and gets no \
+                 points. Give a narrow --depth-range, or add views at uneven distances",
+                100.0 * share
+            ));
+        }
     }
 
     /// How many views are in hand at a time.
@@ -240,7 +258,7 @@ impl<'a> Matcher<'a> {
             let support = Support::weigh(&mut field, picture, &prior, self.is_last(stage));
             if self.is_last(stage) {
                 blanks::settle(&mut field, &problem, &prior.grain, &support);
-                rivals::remove_ambiguous(&mut field, &problem);
+                self.ambiguous_pixels.fetch_add(rivals::remove_ambiguous(&mut field, &problem), Ordering::Relaxed);
                 field.remove_planes(|_, _, disparity| !problem.is_wanted(disparity));
                 specks::remove_specks(&mut field);
             } else {

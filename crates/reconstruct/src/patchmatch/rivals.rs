@@ -18,6 +18,8 @@ const MAX_PERIOD_PX: i32 = 80;
 const MAX_REPEATS: usize = 6;
 /// A repeat differs from the tile by less than this share of the most that anything on the way to it does.
 const REPEAT_SHARE: f32 = 0.45;
+/// Past this share it is only a look-alike, as in a carpet, and cannot make a tile rivalled.
+const CLOSE_REPEAT_SHARE: f32 = 0.3;
 /// A tile matches a source below the first cost. Its repeat is followed up below the second.
 const MATCHING_COST: f32 = 0.3;
 const PLAUSIBLE_COST: f32 = 0.4;
@@ -30,7 +32,7 @@ const MIN_RIVAL_SHARE: f32 = 0.5;
 /// A tile is dropped if, within this many tiles of it, so many are rivalled, and this many for each that is not.
 const VOTE_RADIUS: usize = 3;
 const MIN_RIVALLED: usize = 3;
-const RIVALLED_PER_SURE: f32 = 0.4;
+const RIVALLED_PER_SURE: f32 = 0.3;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Verdict {
@@ -44,8 +46,9 @@ enum Verdict {
     Rivalled,
 }
 
-/// Removes the planes of the parts where many tiles have a rival. Tiles without any repeat stay.
-pub(super) fn remove_ambiguous(field: &mut Field, problem: &Problem) {
+/// Removes the planes of the parts where many tiles have a rival. Tiles without any repeat stay. Gives the
+/// number of pixels in those parts.
+pub(super) fn remove_ambiguous(field: &mut Field, problem: &Problem) -> usize {
     let tiles = Size::new(field.size().width / TILE_PX, field.size().height / TILE_PX);
     let tile = |x: usize, y: usize| Tile::new(field, problem, x * TILE_PX, y * TILE_PX);
     let verdicts = Image::from_fn(tiles, |x, y| tile(x, y).map_or(Verdict::Silent, |tile| tile.verdict()));
@@ -58,11 +61,22 @@ pub(super) fn remove_ambiguous(field: &mut Field, problem: &Problem) {
             && rivalled >= MIN_RIVALLED
             && rivalled as f32 > RIVALLED_PER_SURE * sure() as f32
     });
-    if is_doubted.pixels().contains(&true) {
+    let doubted = is_doubted.pixels().iter().filter(|is_doubted| **is_doubted).count();
+    if doubted > 0 {
         field.remove_planes(|x, y, _| {
             is_doubted[((x / TILE_PX).min(tiles.width - 1), (y / TILE_PX).min(tiles.height - 1))]
         });
     }
+    doubted * TILE_PX * TILE_PX
+}
+
+/// A part of the reference that looks like a tile, and lies on its epipolar line.
+struct Repeat {
+    /// The change in disparity that would match the tile with it,
+    change: f32,
+    /// and the change that moves the match by half a pixel.
+    step: f32,
+    is_close: bool,
 }
 
 struct Tile<'a> {
@@ -112,8 +126,8 @@ impl<'a> Tile<'a> {
     }
 
     fn verdict(&self) -> Verdict {
-        let periods = self.periods();
-        if periods.is_empty() {
+        let repeats = self.repeats();
+        if repeats.is_empty() {
             return if self.cost_in(self.best_source, 0.0).is_some_and(|cost| cost < MATCHING_COST) {
                 Verdict::Unique
             } else {
@@ -124,7 +138,7 @@ impl<'a> Tile<'a> {
         let merit = |cost: f32| (CHANCE_COST / (cost + COST_FLOOR)).ln().max(0.0);
         let verdict =
             if own.iter().flatten().any(|&cost| cost < MATCHING_COST) { Verdict::Leading } else { Verdict::Silent };
-        for (change, step) in periods {
+        for Repeat { change, step, .. } in repeats.into_iter().filter(|repeat| repeat.is_close) {
             // The period is only known to a pixel, so a parabola finds the rest.
             let cost = |change| self.cost_in(self.best_source, change).unwrap_or(1.0);
             let [farther, middle, nearer] = [-step, 0.0, step].map(|nudge| cost(change + nudge));
@@ -146,9 +160,7 @@ impl<'a> Tile<'a> {
         verdict
     }
 
-    /// The changes in disparity that would match the tile with a repeat of itself, each with the change that moves
-    /// the match by half a pixel.
-    fn periods(&self) -> Vec<(f32, f32)> {
+    fn repeats(&self) -> Vec<Repeat> {
         let (source, grey) = (self.best_source, &self.problem.reference.channels[0]);
         let corner = Vec2::new(self.left as f32, self.top as f32);
         let landed =
@@ -172,9 +184,9 @@ impl<'a> Tile<'a> {
                 (0..TILE_PX).step_by(2).map(row).sum::<u32>()
             })
         };
-        let mut periods = Vec::new();
+        let mut repeats = Vec::new();
         for direction in [-1, 1] {
-            let (mut hump, mut last, first) = (0, [0, 0], periods.len());
+            let (mut hump, mut last, first) = (0, [0, 0], repeats.len());
             for count in 1..MAX_PERIOD_PX {
                 let Some(now) = unlikeness(direction * count) else { break };
                 let change = step * (direction * (count - 1)) as f32;
@@ -183,16 +195,17 @@ impl<'a> Tile<'a> {
                     && (last[1] as f32) < REPEAT_SHARE * hump as f32
                     && self.problem.is_wanted(self.middle_disparity + change)
                 {
-                    periods.push((change, step / 2.0));
+                    let is_close = (last[1] as f32) < CLOSE_REPEAT_SHARE * hump as f32;
+                    repeats.push(Repeat { change, step: step / 2.0, is_close });
                     hump = 0;
-                    if periods.len() == first + MAX_REPEATS {
+                    if repeats.len() == first + MAX_REPEATS {
                         break;
                     }
                 }
                 (hump, last) = (hump.max(now), [last[1], now]);
             }
         }
-        periods
+        repeats
     }
 
     /// 1 less the correlation with the surface moved by `change`. `None` if the source does not frame it all.

@@ -46,7 +46,7 @@ impl Settings {
         }
         steps.extend([Step::Measure, Step::Smooth { stride: 1 }, Step::Smooth { stride: 2 }]);
         // The evidence that counts is for the smoothed surface, which no longer follows the noise.
-        if !from_scratch && searches > 0 {
+        if !from_scratch {
             steps.extend([Step::Measure, Step::Smooth { stride: 1 }]);
         }
         steps
