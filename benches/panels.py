@@ -157,6 +157,7 @@ TRAPS = {
     "thin poles": Stage([WALL, *POLES], positions=row_of_five(110), aim=None),
     "white board": Stage([WALL, WHITE_BOARD]),
     "white board in the dark": Stage([WHITE_BOARD], backdrop=15),
+    "white board under a white ceiling": Stage([WALL, WHITE_BOARD, facing(0, -2300, 5000, 9000, 2000, plain(245))]),
     "chequered wall": Stage(
         [facing(0, 0, 5200, 9000, 9000, chequered(72)), BOARD], positions=row_of_five(400), aim=None
     ),

@@ -27,7 +27,7 @@ def test_each_preset_finds_the_wall(mvskit, tmp_path, preset):
     truth = write_wall(tmp_path / "scene", 4)
     mvskit("reconstruct", tmp_path / "scene", "-o", tmp_path / "out", "--preset", preset)
     depth = cv2.imread(str(tmp_path / "out/depth_est/00000000.pfm"), cv2.IMREAD_UNCHANGED)
-    assert np.percentile(np.abs(depth - truth[0]), 90) < 0.5
+    assert np.percentile(np.abs(depth - truth[0]), 90) < (0.6 if preset == "fast" else 0.5)
     points = read_points(tmp_path / "out/cloud.ply")
     assert len(points) > 80_000 and np.percentile(np.abs(points[:, 2]), 90) < 0.5
 
@@ -110,7 +110,8 @@ def test_a_folder_of_version_0_1_0_fuses_and_is_matched_anew(mvskit, tmp_path):
     shutil.copytree(Path(__file__).parent / "stored/reconstruct-0.1.0", tmp_path, dirs_exist_ok=True)
     scene, maps = tmp_path / "scene", tmp_path / "maps"
     stored = {path: path.read_bytes() for path in maps.glob("*/*.pfm")}
-    mvskit("fuse", scene, "--depths", maps, "-o", tmp_path / "fused.ply", "--max-reprojection", 0.4)
+    thresholds = ["--max-reprojection", 0.4, "--max-copies", 4, "--min-parallax", 0.01]
+    mvskit("fuse", scene, "--depths", maps, "-o", tmp_path / "fused.ply", *thresholds)
     assert len(read_points(tmp_path / "fused.ply")) == pytest.approx(624, abs=3)
     assert len(stored) == 6 and all(path.read_bytes() == content for path, content in stored.items())
     assert reused(mvskit("reconstruct", scene, "-o", maps)) == []

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from conftest import BINARY
-from panels import BOARD, TRAPS, WALL, Stage, facing, mottled, plain
+from panels import BOARD, TRAPS, WALL, Stage, facing, mottled, plain, row_of_five
 from plyfile import PlyData
 from scipy.spatial import cKDTree
 from wall_scene import read_points
@@ -52,6 +52,7 @@ def found_shares(stage, points):
         ("thin poles", 0.95),
         ("white board", 0.95),
         ("white board in the dark", 0.95),
+        ("white board under a white ceiling", [0.9, 0.95, 0]),
         ("chequered wall", [0, 0.95]),
     ],
 )
@@ -87,7 +88,9 @@ def test_a_stated_range_is_searched_and_does_not_limit(tmp_path):
     assert found_shares(ORDINARY, points).min() > 0.95
 
 
-@pytest.mark.parametrize(("limits", "kept"), [("2500,4200", 1), ("4300:9000", 0)])
+@pytest.mark.parametrize(
+    ("limits", "kept"), [("2500,4200", 1), ("4300:9000", 0), ("0,4200", 1), ("1e-6,4200", 1), ("4300,inf", 0)]
+)
 def test_a_depth_range_keeps_its_surfaces_and_gives_the_others_no_depth(tmp_path, limits, kept):
     _, points, _ = run(ORDINARY.write(tmp_path), "--depth-range", limits)
     assert wrong_share(Stage([ORDINARY.panels[kept]]), points) < 0.002
@@ -114,8 +117,17 @@ def test_bounds_cut_the_cloud_of_both_commands_and_keep_the_maps(mvskit, mvskit_
     assert "the cloud reaches from" in mvskit_fails(*command, "--bounds", "0,0,3,1,1,4", status=2).stderr
     assert "which is no box" in mvskit_fails(*command, "--bounds", "0,1,0,1,0,1", status=2).stderr
     assert "the nearer first" in mvskit_fails(*command, "--depth-range", "5,2", status=2).stderr
+    assert "in the unit of the poses" in mvskit_fails(*command, "--depth-range", "2,5").stderr
     assert len(read_points(tmp_path / "out/cloud.ply")) == len(inside)
-    assert "--depth-range holds" in mvskit_fails(*command, "--depth-range", "2,5").stderr
+
+
+def test_other_bounds_remove_the_mesh_of_the_earlier_cloud(tmp_path):
+    scene, box = ORDINARY.write(tmp_path), "-400,-300,0,0,0,4000"
+    run(scene, "--bounds", box, "--mesh")
+    run(scene, "--bounds", box)
+    assert (tmp_path / "out/mesh.ply").exists()
+    run(scene)
+    assert not (tmp_path / "out/mesh.ply").exists()
 
 
 @pytest.mark.parametrize("kind", ["files", "alpha"])
@@ -156,6 +168,39 @@ def test_one_wrong_camera_is_left_out_and_named(mvskit, tmp_path):
     assert np.array_equal(read_points(tmp_path / "again.ply"), points)
     report, _, said = run(scene, "--no-check")
     assert not report["checked"] and "were not tested" in said and report["views"][3]["sources"]
+
+
+def test_a_camera_that_is_off_along_the_baseline_is_left_out(tmp_path):
+    stage = replace(ORDINARY, positions=row_of_five(300), aim=None)
+    scene, pose = stage.write(tmp_path), stage.pose(3)
+    pose[0, 3] -= 150
+    stage.write_camera(scene / "cams/00000003_cam.txt", pose)
+    report, points, said = run(scene)
+    assert "00000003.png is left out: the other views confirm only" in said
+    assert [(view["left_out"], view["reconstructed"] > 0.5) for view in report["views"][2:]] == [(0, 1), (1, 0), (0, 1)]
+    assert wrong_share(stage, points) < 0.01
+
+
+def test_right_cameras_pass_on_a_repeated_pattern_and_on_a_turntable(tmp_path):
+    report, _, _ = run(Stage(TRAPS["chequered wall"].panels).write(tmp_path / "pattern"))
+    assert not any(view["left_out"] for view in report["views"])
+    thing = facing(0, 0, 4000, 900, 800, mottled(2, 110, 100, contrast=25), turn=300)
+    stage = Stage([thing], positions=[(-700, -500), (-380, 290), (0, 0), (330, -370), (720, 440)])
+    scene, still = stage.write(tmp_path / "turntable"), mottled(9, 320, 240).clip(0, 255)
+    for view, path in enumerate(sorted((scene / "images").iterdir())):
+        shown = stage.look(view)[2] == 0
+        grey = np.where(shown, cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), still)
+        cv2.imwrite(str(path), np.dstack([grey, grey, grey, 255 * shown]).astype(np.uint8))
+    report, points, _ = run(scene)
+    assert not any(view["left_out"] for view in report["views"]) and wrong_share(stage, points) < 0.01
+
+
+def test_only_matching_brightens_a_dim_deep_file(mvskit, tmp_path):
+    scene = ORDINARY.write(tmp_path)
+    for path in (scene / "images").iterdir():
+        cv2.imwrite(str(path), cv2.imread(str(path)).astype(np.uint16) * 60)
+    mvskit("convert", scene, "--to", "colmap", "--scale", 0.5, "-o", tmp_path / "copy")
+    assert cv2.imread(str(tmp_path / "copy/images/00000002.png")).mean() == pytest.approx(125 * 60 / 257, abs=3)
 
 
 @pytest.mark.parametrize("bits", [10, 12, 14, 16])

@@ -49,6 +49,7 @@ impl SceneArgs {
         let Self { scan, views, light, light_seed, exposure, layout, k_size, depth_scale, dmin, resolution } = self;
         let views = views.map(|ViewIds(ids)| ids);
         OpenOptions {
+            for_matching: false,
             scan,
             views,
             light,

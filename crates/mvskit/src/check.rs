@@ -35,7 +35,7 @@ pub struct CheckReport {
 /// ```
 pub fn check(path: &Path, options: &OpenOptions, progress: &dyn Progress) -> Result<CheckReport> {
     let options = OpenOptions { allow_projective: true, all_cameras: false, ..options.clone() };
-    let opened = layout::open(path, &options, progress)?;
+    let opened = layout::open(path, &options.matching(), progress)?;
     let has_images = opened.files.values().all(|files| files.image.is_some());
     let of_cameras = tests::check_cameras(opened.scene.views());
     // A pair's depths are computed from its K, so they would vouch for any K.

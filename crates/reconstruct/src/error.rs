@@ -24,6 +24,17 @@ pub enum Error {
          Check that the images are not blank, and that the cameras are theirs and stand apart"
     )]
     NoOverlap,
+    /// The depths that were asked for are far from all that the views show.
+    #[error(
+        "--depth-range is {} to {}, but the surfaces are about {:.3e} to {:.3e} away. Give it in the unit of the poses",
+        limits[0], limits[1], surfaces[0], surfaces[1]
+    )]
+    DepthLimits {
+        /// The nearest and the farthest depth that were asked for.
+        limits: [f64; 2],
+        /// Those of a view's corners.
+        surfaces: [f64; 2],
+    },
     /// An image or a map is past the size limit.
     #[error("{name} is {size}, past the limit of {} megapixels. Shrink it with --scale", MAX_PIXELS / 1_000_000)]
     TooLarge {

@@ -34,7 +34,7 @@ pub struct Arguments {
     /// Keep only the points in this box, in the frame of the poses
     #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = numbers::<6>, allow_hyphen_values = true)]
     bounds: Option<[f64; 6]>,
-    /// Match the views even if their cameras fail the test of `mvskit check`
+    /// Match the views even if their cameras or masks fail the test of `mvskit check`
     #[arg(long)]
     no_check: bool,
     /// Where matching runs; auto takes a hardware GPU if there is one that works

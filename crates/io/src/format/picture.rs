@@ -54,13 +54,15 @@ pub fn to_8_bits(deep: &Image<[u16; 3]>, bits: u32) -> Image<Rgb> {
     deep.map(|pixel| pixel.map(|value| ((u32::from(value).min(white) * 255 + white / 2) / white) as u8))
 }
 
-/// Reads where a photograph is more than half opaque. `None` if that is everywhere.
+/// Reads where a photograph has more than half of its highest alpha. `None` if that is everywhere or nowhere.
 pub fn read_opacity(path: &Path) -> Result<Option<Image<bool>>> {
     if !stored_colour(path)?.is_some_and(image::ColorType::has_alpha) {
         return Ok(None);
     }
-    let is_opaque = read_rgba(path)?.map(|pixel| pixel[3] > u8::MAX / 2);
-    Ok(is_opaque.pixels().contains(&false).then_some(is_opaque))
+    let alpha = read_rgba(path)?.map(|pixel| pixel[3]);
+    let half = alpha.pixels().iter().max().map_or(0, |highest| highest / 2);
+    let is_opaque = alpha.map(|&alpha| alpha > half);
+    Ok([true, false].iter().all(|kind| is_opaque.pixels().contains(kind)).then_some(is_opaque))
 }
 
 /// Reads red, green, blue and alpha at 8 bits each, for rules that name one channel.

@@ -154,10 +154,7 @@ impl<'a> Reading<'a> {
         }
         Ok(Opened {
             files: recipes.iter().map(|(id, recipe)| (*id, recipe.files.clone())).collect(),
-            scene: Scene::new(
-                views,
-                Arc::new(FileSource { recipes, depth_scale: depth_scale as f32, bits_in_use: Default::default() }),
-            ),
+            scene: Scene::new(views, Arc::new(FileSource::new(recipes, depth_scale as f32, self.options.for_matching))),
             layout: self.found.layout,
             folder: self.folder.path,
             scan: self.found.scan,

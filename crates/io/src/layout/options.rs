@@ -37,6 +37,17 @@ pub struct OpenOptions {
     pub all_cameras: bool,
     /// Open a Middlebury 2006 scene without `dmin.txt`. Its views agree with each other, but its 3D is distorted.
     pub allow_projective: bool,
+    /// Read the photographs as matching needs them: 16-bit files are scaled by the bits that the scene uses, and
+    /// alpha is a mask. Otherwise they keep their stored brightness, as scoring needs.
+    #[serde(skip)]
+    pub for_matching: bool,
+}
+
+impl OpenOptions {
+    /// These options, with [`Self::for_matching`] set.
+    pub fn matching(&self) -> Self {
+        Self { for_matching: true, ..self.clone() }
+    }
 }
 
 /// One scene among several.

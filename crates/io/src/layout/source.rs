@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use mvskit_geometry::{Image, Lens, Rgb, Size, Undistortion, Window};
 use mvskit_scene::{View, ViewSource};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::dtu_copies;
@@ -14,8 +14,6 @@ use super::middlebury::{self, DisparityFile};
 use crate::format::{self, picture};
 use crate::input::{MAX_IMAGE_BYTES, read_whole};
 use crate::{Error, Result, check_finished};
-
-const VIEWS_ASKED_FOR_BITS: usize = 3;
 
 /// The files that one view is read from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -138,27 +136,34 @@ fn restore_bottom_rows(depth: Image<f32>, image_size: Size) -> Image<f32> {
 }
 
 pub(super) struct FileSource {
-    pub recipes: BTreeMap<u32, Recipe>,
-    pub depth_scale: f32,
-    /// The most that a few of the photographs use, once one of 16 bits has been met.
-    pub bits_in_use: OnceLock<u32>,
+    recipes: BTreeMap<u32, Recipe>,
+    depth_scale: f32,
+    /// If 16-bit photographs are to be stretched, the most bits that any of them uses.
+    bits_in_use: Option<u32>,
+    alpha_is_mask: bool,
 }
 
 impl FileSource {
+    pub fn new(recipes: BTreeMap<u32, Recipe>, depth_scale: f32, for_matching: bool) -> Self {
+        // A damaged file is reported when its own view is loaded.
+        let deep = |(_, recipe): (_, &Recipe)| picture::read_rgb16(recipe.files.image.as_ref()?).ok()?;
+        let most_bits = || recipes.par_iter().filter_map(deep).map(|image| picture::bits_in_use(&image)).max();
+        // Cameras have an even number of bits, of which a dim scene may leave the last unused.
+        let bits_in_use = for_matching.then(most_bits).flatten().map(|bits| bits.next_multiple_of(2));
+        Self { recipes, depth_scale, bits_in_use, alpha_is_mask: for_matching }
+    }
+
     fn recipe(&self, view: &View) -> &Recipe {
         self.recipes.get(&view.id).expect("a scene is only asked for its own views")
     }
 
-    /// A 16-bit file is scaled by the bits of its camera, which a dark view alone would not show.
     fn read_photograph(&self, path: &Path) -> Result<Image<Rgb>> {
-        let Some(deep) = picture::read_rgb16(path)? else { return picture::read_rgb(path) };
-        let of_scene = self.bits_in_use.get_or_init(|| {
-            let some = self.recipes.values().step_by(self.recipes.len().div_ceil(VIEWS_ASKED_FOR_BITS));
-            // A damaged file is reported when its own view is loaded.
-            let some = some.filter_map(|recipe| picture::read_rgb16(recipe.files.image.as_ref()?).ok()?);
-            some.map(|deep| picture::bits_in_use(&deep)).max().unwrap_or(0)
-        });
-        Ok(picture::to_8_bits(&deep, picture::bits_in_use(&deep).max(*of_scene).next_multiple_of(2)))
+        if let Some(bits) = self.bits_in_use
+            && let Some(deep) = picture::read_rgb16(path)?
+        {
+            return Ok(picture::to_8_bits(&deep, bits));
+        }
+        picture::read_rgb(path)
     }
 }
 
@@ -187,7 +192,8 @@ impl ViewSource for FileSource {
         let recipe = self.recipe(view);
         let read = |path| Ok::<_, Error>(recipe.crop(picture::read_mask(path)?).resized(view.camera.intrinsics.size));
         let from_file = recipe.files.mask.as_deref().map(read).transpose()?;
-        let mask = match (from_file, recipe.files.image.as_deref().map(picture::read_opacity).transpose()?.flatten()) {
+        let image = recipe.files.image.as_deref().filter(|_| self.alpha_is_mask);
+        let mask = match (from_file, image.map(picture::read_opacity).transpose()?.flatten()) {
             (Some(mut mask), Some(is_opaque)) => {
                 mask.pixels_mut()
                     .iter_mut()

@@ -87,7 +87,7 @@ pub fn fuse(
             output.display()
         )));
     }
-    let opened = layout::open(scene, &options.open, progress)?;
+    let opened = layout::open(scene, &options.open.matching(), progress)?;
     // A network's output has a folder for each scan.
     let own_folder = opened.scan.map(|scan| depths.join(format!("scan{scan}"))).filter(|folder| folder.is_dir());
     let find = |folder: &Path| MapFiles::find(folder, opened.scene.views());

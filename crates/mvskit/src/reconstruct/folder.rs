@@ -8,7 +8,8 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use mvskit_io::format::pfm;
+use mvskit_geometry::PointCloud;
+use mvskit_io::format::{pfm, ply};
 use mvskit_io::{Error as IoError, Unfinished, write_atomically};
 use mvskit_reconstruct::DepthMaps;
 use mvskit_reconstruct::patchmatch::{Draft, Settings, Store};
@@ -25,7 +26,7 @@ use crate::fuse::maps::MapFiles;
 /// Holds the lock, the receipts and the drafts.
 const STATE: &str = ".resume";
 const MESH_RECEIPT: &str = "mesh";
-/// The last release that changed what the matcher makes of its inputs, or the form of its drafts. Raise it only then:
+/// The release that last changed what the matcher makes of its inputs, or the form of its drafts. Raise it only then:
 /// it discards every user's finished maps. The device is no part of the key, as the kernels share one model.
 const MAPS_VERSION: &str = "0.3.0";
 
@@ -117,16 +118,31 @@ impl Folder {
         let unfinished = Unfinished::begin(&self.files.folders()[..1])?;
         let path = self.files.root.join(MANIFEST);
         if !fs::read(&path).is_ok_and(|earlier| earlier == self.manifest) {
-            // A mesh that the user made here by other means is not ours to remove.
-            let mesh = self.files.root.join(MESH);
-            let made_mesh = fs::read_to_string(self.state().join(MESH_RECEIPT));
-            let is_our_mesh = made_mesh.is_ok_and(|kept| receipt(&mesh).is_ok_and(|now| now.xxh128 == kept));
+            let (mesh, is_our_mesh) = (self.files.root.join(MESH), self.has_our_mesh());
             for stale in results_in(&self.files).into_iter().filter(|path| *path != mesh || is_our_mesh) {
                 fs::remove_file(&stale).map_err(IoError::writing(&stale))?;
             }
             write_atomically(&path, |out| std::io::Write::write_all(out, &self.manifest))?;
         }
         *claimed = Some(unfinished);
+        Ok(())
+    }
+
+    /// A mesh that the user made here by other means is not ours to remove.
+    fn has_our_mesh(&self) -> bool {
+        let made_mesh = fs::read_to_string(self.state().join(MESH_RECEIPT));
+        made_mesh.is_ok_and(|kept| receipt(&self.files.root.join(MESH)).is_ok_and(|now| now.xxh128 == kept))
+    }
+
+    /// The same maps give another cloud under other bounds or fusion. The mesh of the earlier one then goes.
+    pub fn write_cloud(&self, cloud: &PointCloud) -> mvskit_io::Result<()> {
+        let (path, mesh) = (self.files.root.join(CLOUD), self.files.root.join(MESH));
+        let digest = || receipt(&path).ok().map(|receipt| receipt.xxh128);
+        let meshed = self.has_our_mesh().then(digest);
+        ply::write_cloud(&path, cloud)?;
+        if meshed.is_some_and(|before| before != digest()) {
+            fs::remove_file(&mesh).map_err(IoError::writing(&mesh))?;
+        }
         Ok(())
     }
 

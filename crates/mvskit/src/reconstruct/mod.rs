@@ -7,13 +7,12 @@ mod screening;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use mvskit_io::format::ply;
 use mvskit_io::layout::{self, OpenOptions};
 use mvskit_reconstruct::fusion::{self, Consensus, Fused, Grid, Rule, Tally};
 use mvskit_reconstruct::patchmatch::{self, Processor, Settings};
 pub use mvskit_reconstruct::patchmatch::{Adapter, Device};
 use mvskit_scene::neighbours::Thumbnails;
-use mvskit_scene::{DepthRange, View};
+use mvskit_scene::{DepthRange, Scene, View};
 use serde::{Deserialize, Serialize};
 
 use self::folder::Folder;
@@ -172,14 +171,14 @@ pub fn reconstruct(
         return Err(Error::Options(format!("--scale is {scale}. Give a number above 0 and at most 1")));
     }
     let bounds = options.bounds.map(checked_bounds).transpose()?;
-    let stated_range = depth_range.map(checked_range).transpose()?;
-    let opened = layout::open(scene, &options.open, progress)?;
+    let stated_range = depth_range.map(checked_range).transpose()?.flatten();
+    let opened = layout::open(scene, &options.open.matching(), progress)?;
     let with_range = |view: &View| View { depth_range: stated_range.or(view.depth_range), ..view.clone() };
     let whole = opened.scene.with_views(opened.scene.views().iter().map(with_range).collect());
     let whole = if options.no_masks { whole.without_masks() } else { whole };
     let scene = whole.scaled(scale)?;
     patchmatch::check_views(scene.views()).map_err(on_input(&opened.folder))?;
-    let (thumbnails, left_out) = if options.no_check {
+    let (thumbnails, mut left_out) = if options.no_check {
         progress.warn("the cameras were not tested. If they are wrong, so is the cloud");
         (Thumbnails::load(&whole, progress)?, Vec::new())
     } else {
@@ -198,20 +197,26 @@ pub fn reconstruct(
     }
     let matching_s = start.elapsed().as_secs_f64();
 
-    let fused = fusion::fuse(&scene, &folder.files, Grid::Frame, &Rule::Consensus(rule), progress);
-    let Fused { mut cloud, tally: pixels, view_tallies } = fused.map_err(|error| match error {
-        // Fusion's own advice is for maps and flags that the user gave.
-        mvskit_reconstruct::Error::NothingFused(pixels) => {
-            let fix = advice_for_no_points(&pixels, options, !folder.masked.is_empty());
-            mvskit_io::Error::invalid(&opened.folder, "its views agree on no point", fix).into()
-        }
-        other => on_input(&opened.folder)(other),
-    })?;
+    let fuse = |scene: &Scene| {
+        fusion::fuse(scene, &folder.files, Grid::Frame, &Rule::Consensus(rule), progress).map_err(|error| match error {
+            // Fusion's own advice is for maps and flags that the user gave.
+            mvskit_reconstruct::Error::NothingFused(pixels) => {
+                let fix = advice_for_no_points(&pixels, options, !folder.masked.is_empty());
+                mvskit_io::Error::invalid(&opened.folder, "its views agree on no point", fix).into()
+            }
+            other => on_input(&opened.folder)(other),
+        })
+    };
+    let Fused { mut cloud, tally: pixels, view_tallies } = if options.no_check {
+        fuse(&scene)?
+    } else {
+        screening::fuse_confirmed(&scene, fuse, &mut left_out, progress)?
+    };
     warn_of_far_surfaces(&pixels, progress);
     bounds.map_or(Ok(()), |bounds| crop(&mut cloud, bounds))?;
     let points = cloud.positions.len() as u64;
     let (cloud_path, fused) = (output.join(CLOUD), Instant::now());
-    ply::write_cloud(&cloud_path, &cloud)?;
+    folder.write_cloud(&cloud)?;
     let (fusion_s, writing) = (start.elapsed().as_secs_f64() - matching_s, fused.elapsed().as_secs_f64());
     let meshing = mvskit_poisson::Settings { auto_trim: true, ..Default::default() };
     let mesh = options
@@ -258,12 +263,13 @@ pub fn reconstruct(
     })
 }
 
-fn checked_range([near, far]: [f64; 2]) -> Result<DepthRange> {
-    if !(near > 0.0 && near < far && far.is_finite()) {
-        let fix = "Give two finite depths above 0, the nearer first";
+/// `None` for a range that is open at one end, which says little about where to look.
+fn checked_range([near, far]: [f64; 2]) -> Result<Option<DepthRange>> {
+    if !(near >= 0.0 && near < far) {
+        let fix = "Give two depths from 0 to inf, the nearer first";
         return Err(Error::Options(format!("--depth-range is {near} to {far}. {fix}")));
     }
-    Ok(DepthRange { near, far })
+    Ok((near > 0.0 && far.is_finite()).then_some(DepthRange { near, far }))
 }
 
 fn advice_for_no_points(pixels: &Tally, options: &ReconstructOptions, has_masks: bool) -> &'static str {
@@ -272,7 +278,7 @@ fn advice_for_no_points(pixels: &Tally, options: &ReconstructOptions, has_masks:
     } else if pixels.parallax > pixels.unseen + pixels.depth + pixels.reprojection {
         "The cameras stand too close together for what they show: add views from farther apart"
     } else if has_masks {
-        "Check that the masks are white on the object, or pass --no-masks"
+        "Check that the masks are white, and the images opaque, on the object, or pass --no-masks"
     } else {
         "Give more or closer views of a surface whose texture does not repeat, and run `mvskit check` on the scene"
     }

@@ -127,7 +127,7 @@ pub(super) fn fuse_row<S: Simd>(simd: S, rule: &Consensus, reference: &Reference
         require(&mut pixels.alive, seeing.simd_ge(needed), &mut tally.unseen);
         require(&mut pixels.alive, agreeing.simd_ge(needed), &mut tally.depth);
         require(&mut pixels.alive, confirming.simd_ge(needed), &mut tally.reprojection);
-        require(&mut pixels.alive, needed.simd_eq(0.0) | parallax.simd_ge(least_parallax), &mut tally.reprojection);
+        require(&mut pixels.alive, needed.simd_eq(0.0) | parallax.simd_ge(least_parallax), &mut tally.unseen);
         require(&mut pixels.alive, contradicting.simd_le(weight_sum - own_weight), &mut tally.contradicted);
         require(&mut pixels.alive, copies.simd_lt(rule.max_copies), &mut tally.duplicate);
         let colour = |lane: usize| colour.map(|sums| (sums[lane] / weight_sum[lane] + 0.5) as u8);

@@ -52,6 +52,13 @@ impl Tally {
         (self.kept + self.duplicate) as f64 / all.max(1) as f64
     }
 
+    /// The same share of the confident depths that other views had an opinion on, if there are any.
+    pub fn confirmed_share(&self) -> Option<f64> {
+        let confirmed = self.kept + self.duplicate;
+        let judged = confirmed + self.depth + self.reprojection + self.normal + self.contradicted;
+        (judged > 0).then(|| confirmed as f64 / judged as f64)
+    }
+
     /// The likely fix if nothing was kept.
     pub(crate) fn advice(&self) -> &'static str {
         let geometric = self.parallax + self.unseen + self.depth + self.reprojection + self.normal + self.contradicted;

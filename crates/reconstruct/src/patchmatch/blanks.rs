@@ -1,8 +1,8 @@
 //! What becomes of the regions that show no texture.
 //!
-//! One that reaches the frame may be sky or a backdrop, and so may any other of its colour, seen through a gap. They
-//! get no depth. Any other is part of an object. If its outline lies in one plane, it gets that plane. If not, it
-//! keeps what the search carried in from its edges, and fusion judges that.
+//! One that reaches the frame may be sky or a backdrop, and gets no depth. So may any other of its colour, seen through
+//! a gap, unless it stands in front of what surrounds it. The rest are parts of objects. If the outline of one lies in
+//! a plane, it gets that plane. If not, it keeps what the search carried in from its edges, and fusion judges that.
 
 use glam::{IVec2, Vec3};
 use mvskit_geometry::{Image, Size};
@@ -28,6 +28,9 @@ const MIN_LINK: f32 = 0.5;
 const COLOUR_SAMPLES: usize = 499;
 /// The matches on an outline that have this evidence suggest its plane.
 const MIN_EDGE_EVIDENCE: f32 = 0.15;
+/// A region stands out if the surface this far outside it is this much farther.
+const SURROUND_PX: i32 = 8;
+const MIN_STAND_OUT_PX: f32 = 2.0;
 /// The variance of a plane that an outline gave.
 const OUTLINE_VARIANCE: f32 = 0.1;
 
@@ -55,12 +58,13 @@ pub(super) fn settle(field: &mut Field, problem: &Problem, grain: &Grain, suppor
         let is_like = |other: &&Region| {
             region.median.clamp(other.lowest, other.highest).distance(region.median) < BACKDROP_LEVELS
         };
-        if region.is_open || backdrops.iter().any(is_like) {
-            region.pixels.iter().for_each(|&pixel| is_void[pixel] = true);
-        } else if region.pixels.len() >= MIN_REGION_PIXELS
-            && let Some(plane) = backed_plane(field, problem, region)
-        {
-            region.pixels.iter().for_each(|&pixel| field.assume_plane(pixel, plane, OUTLINE_VARIANCE));
+        let may_be_backdrop = region.is_open || backdrops.iter().any(is_like);
+        let is_tried = !region.is_open && region.pixels.len() >= MIN_REGION_PIXELS;
+        let plane = is_tried.then(|| backed_plane(field, problem, region)).flatten();
+        match plane.filter(|&plane| !may_be_backdrop || stands_out(field, region, plane)) {
+            Some(plane) => region.pixels.iter().for_each(|&pixel| field.assume_plane(pixel, plane, OUTLINE_VARIANCE)),
+            None if may_be_backdrop => region.pixels.iter().for_each(|&pixel| is_void[pixel] = true),
+            None => {}
         }
     }
     let is_void = with_rim(&is_void, grain);
@@ -144,6 +148,17 @@ fn backed_plane(field: &Field, problem: &Problem, region: &Region) -> Option<Vec
     let matches: Vec<Vec3> = matched.map(|at| at.as_vec2().extend(value(at, DISPARITY))).collect();
     let pixels: Vec<_> = region.pixels.iter().copied().map(place).collect();
     Outline::new(problem, &region.exits, &pixels)?.plane(&matches)
+}
+
+/// Whether `plane` is in front of most of what surrounds the region. The outline of a gap is that of its frame.
+fn stands_out(field: &Field, region: &Region, plane: Vec3) -> bool {
+    let is_behind = |&&(at, out): &&Exit| {
+        let beyond = (at + out * SURROUND_PX).max(IVec2::ZERO);
+        let (x, y) = (beyond.x as usize, (beyond.y as usize).min(field.size().height - 1));
+        let there = field.channel(y, DISPARITY).get(x).copied().unwrap_or(0.0);
+        there > 0.0 && there < plane.dot(beyond.as_vec2().extend(1.0)) - MIN_STAND_OUT_PX
+    };
+    2 * region.exits.iter().filter(is_behind).count() > region.exits.len()
 }
 
 fn place((x, y): Pixel) -> IVec2 {

@@ -57,15 +57,16 @@ impl Frame {
         let [least, most] = disparities([likely.near, likely.far]);
         let margin = RANGE_MARGIN * (most - least);
         let likely = [(least - margin).max(least / 2.0), most + margin].map(|disparity| disparity as f32);
-        let wanted = limits.map_or([0.0, f32::MAX], |limits| disparities(limits).map(|end| (end as f32).min(f32::MAX)));
+        let wanted = disparities(limits.unwrap_or([0.0, f64::INFINITY])).map(|end| (end.abs() as f32).min(f32::MAX));
         let slowest = sources.iter().map(|source| source.px_per_disparity).fold(1.0, f32::min).max(MIN_SHIFT_RATE);
         let long_side = reference.size().width.max(reference.size().height) as f32;
         let nearest_disparity = likely[1].max(MAX_SHIFT_SHARE * long_side / slowest);
+        let both = [likely[0].max(wanted[0]), likely[1].min(wanted[1])];
         Problem {
             reference,
             searched,
             sources,
-            likely_disparities: if limits.is_some() { wanted.map(|end| end.min(nearest_disparity)) } else { likely },
+            likely_disparities: if both[0] < both[1] { both } else { wanted.map(|end| end.min(nearest_disparity)) },
             nearest_disparity,
             wanted_disparities: wanted,
             focal_px: self.camera.intrinsics.focal_px.x as f32,

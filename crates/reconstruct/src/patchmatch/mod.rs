@@ -50,6 +50,8 @@ use crate::{Error, Result};
 
 /// The largest image. Past it, a view and its sources no longer fit the kernel's 32-bit addresses.
 pub const MAX_PIXELS: usize = 50_000_000;
+/// Corners miss small things, so depth limits may lie this many times nearer or farther than all of them.
+const LIMITS_SLACK: f64 = 8.0;
 
 /// How a scene was matched.
 #[derive(Debug, Clone)]
@@ -98,6 +100,7 @@ fn estimate_with(
     if neighbourhoods.iter().all(|found| found.sources.is_empty()) {
         return Err(Error::NoOverlap);
     }
+    settings.depth_limits.map_or(Ok(()), |limits| check_limits(limits, &neighbourhoods))?;
     let start_s = start.elapsed().as_secs_f64();
     let (devices, stages_s) = Matcher::new(scene, settings, &neighbourhoods, &kernels, store, progress).run()?;
     Ok(Matching { neighbourhoods, devices, adapter: kernels.adapter().cloned(), start_s, stages_s })
@@ -109,6 +112,15 @@ pub fn check_views(views: &[View]) -> Result<()> {
         return Err(Error::TooFewViews(views.len()));
     }
     views.iter().try_for_each(|view| check_size(view, view.camera.intrinsics.size))
+}
+
+/// Refuses limits in another unit before they cost an earlier result.
+fn check_limits(limits: [f64; 2], neighbourhoods: &[Neighbourhood]) -> Result<()> {
+    let mut ranges = neighbourhoods.iter().filter_map(|found| found.depth_range);
+    let is_near =
+        ranges.clone().any(|range| range.near / LIMITS_SLACK < limits[1] && range.far * LIMITS_SLACK > limits[0]);
+    let missed = ranges.next().filter(|_| !is_near);
+    missed.map_or(Ok(()), |range| Err(Error::DepthLimits { limits, surfaces: [range.near, range.far] }))
 }
 
 pub(crate) fn check_size(view: &View, size: Size) -> Result<()> {

@@ -17,7 +17,7 @@ pub(super) struct Problem<'a> {
     pub sources: Vec<SourceView<'a>>,
     /// Half of the random guesses are drawn from between these,
     pub likely_disparities: [f32; 2],
-    /// and the others from infinity to this, where a match has left the frame.
+    /// and the others from infinity to this, where a match has moved far across the frame.
     pub nearest_disparity: f32,
     /// Planes outside these pay [`model::UNWANTED_COST`].
     pub wanted_disparities: [f32; 2],

@@ -1,5 +1,7 @@
 //! Seeking one patch in a band around its epipolar line.
 
+use std::ops::Range;
+
 use glam::{DMat2, DMat3, DVec2, DVec3, Vec2};
 use mvskit_geometry::Camera;
 
@@ -10,6 +12,8 @@ const SIDE: usize = 2 * RADIUS + 1;
 /// The band reaches this far to each side of the line.
 const REACH_PX: usize = 7;
 const ROWS: usize = 2 * REACH_PX + 1;
+/// Correlations that differ by less than this are equally good.
+const TIE: f32 = 0.02;
 /// Positions along the line are scored this many at a time.
 const LANES: usize = 16;
 
@@ -39,6 +43,8 @@ pub(super) struct Match {
     /// In the source.
     pub pixel: Vec2,
     pub off_line_px: usize,
+    /// Whether it fits about as well both on the line and clearly off it, as a repeated pattern does.
+    pub is_ambiguous: bool,
     /// In the reference. `None` if the point would be behind a camera.
     pub depth: Option<f64>,
     /// The distance from where a point at infinity would be.
@@ -91,7 +97,12 @@ impl<'a> Epipolar<'a> {
                 .flat_map(|column| [REACH_PX - 1, REACH_PX, REACH_PX + 1].map(|row| scores[row * stride + column]));
             (parallax_px(pixel), near.fold(0.0, f32::max))
         });
+        let best_in =
+            |rows: Range<usize>| scores[rows.start * stride..rows.end * stride].iter().copied().fold(0.0, f32::max);
+        let (on_line, off_line) =
+            (best_in(REACH_PX - 1..REACH_PX + 2), best_in(0..REACH_PX - 3).max(best_in(REACH_PX + 4..ROWS)));
         Some(Match {
+            is_ambiguous: on_line.min(off_line) > scores[best] - TIE,
             correlation: scores[best],
             pixel: (pixel + along.perp() * ((best / stride) as f64 - REACH_PX as f64)).as_vec2(),
             off_line_px: (best / stride).abs_diff(REACH_PX),

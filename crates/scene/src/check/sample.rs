@@ -8,6 +8,8 @@ use crate::neighbours::Thumbnail;
 use crate::{Result, Scene, View};
 
 const MAX_CORNERS: usize = 96;
+/// A mask that holds fewer corners may be wrong itself, and does not choose them.
+const MIN_MASKED_CORNERS: usize = 20;
 
 pub(super) struct Corner {
     /// In the thumbnail.
@@ -39,6 +41,11 @@ impl Sample {
             Some((contrast, Corner { pixel, depth }))
         };
         let mut corners: Vec<(f32, Corner)> = thumbnail.corners.iter().filter_map(corner).collect();
+        // Outside a mask the cameras need not hold: on a turntable, the background stands still.
+        let is_inside = |(_, corner): &(f32, Corner)| mask.as_ref().is_some_and(|mask| at_nearest(mask, corner.pixel));
+        if corners.iter().filter(|corner| is_inside(corner)).count() >= MIN_MASKED_CORNERS {
+            corners.retain(is_inside);
+        }
         // The faintest corners are noise, and the strongest gather on outlines: spread out over the better half.
         corners.sort_by(|a, b| b.0.total_cmp(&a.0));
         corners.truncate((corners.len() / 2).max(MAX_CORNERS));
@@ -49,8 +56,11 @@ impl Sample {
     }
 
     pub fn is_masked(&self, pixel: Vec2) -> Option<bool> {
-        let mask = self.mask.as_ref()?;
-        let nearest = |at: f32, side: usize| ((at + 0.5) as usize).min(side - 1);
-        Some(mask[(nearest(pixel.x, mask.width()), nearest(pixel.y, mask.height()))])
+        Some(at_nearest(self.mask.as_ref()?, pixel))
     }
+}
+
+fn at_nearest(mask: &Image<bool>, pixel: Vec2) -> bool {
+    let nearest = |at: f32, side: usize| ((at + 0.5) as usize).min(side - 1);
+    mask[(nearest(pixel.x, mask.width()), nearest(pixel.y, mask.height()))]
 }

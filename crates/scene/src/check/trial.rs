@@ -78,7 +78,11 @@ impl Trial {
             matches.retain(|(_, found)| found.correlation > MIN_CORRELATION);
             let all = matches.len();
             matches.retain(|(_, found)| found.off_line_px > 1 || found.parallax_px >= MIN_PARALLAX_PX);
-            let (telling, is_still) = (matches.len(), 2 * matches.len() < all);
+            if !is_agreement(votes(&matches)) {
+                matches.retain(|(_, found)| !found.is_ambiguous);
+            }
+            // The neighbour may stand in the same place, or the scene may be one repeated pattern.
+            let (telling, is_silent) = (matches.len(), 2 * matches.len() < all);
             let mut on_line = votes(&matches);
             if !is_agreement(on_line) {
                 // A patch that the neighbour does not show still has a best place there, but seldom a mutual one.
@@ -96,7 +100,7 @@ impl Trial {
                 (trial.partner, trial.on_line) = (Some(partner), on_line);
             }
             let is_easy = angle_deg < EASY_ANGLE_DEG
-                && !is_still
+                && !is_silent
                 && overlap(own, &pair, [&cameras[index], &cameras[partner]]) >= MIN_OVERLAP;
             trial.should_match |= is_easy && own.corners.len().min(other.corners.len()) >= 2 * TELLING_MATCHES;
             if agrees {

@@ -21,6 +21,8 @@ const MIN_POINTS: usize = 8;
 const OUTLIER_SHARE: f64 = 0.02;
 /// Corners do not reach the nearest and farthest surfaces, so the range is widened by this factor.
 const MARGIN: f64 = 1.15;
+/// A stated range widens the corners' by at most this factor, as some state no more than "nearly 0" and "very far".
+const MAX_WIDENING: f64 = 4.0;
 /// The most matched points that rank a view's sources.
 const RANKED_POINTS: usize = 150;
 /// Assumed points stand in a square grid of this side.
@@ -125,7 +127,10 @@ fn neighbourhood(views: &[View], reference: usize, points_in_world: &[DVec3]) ->
         // A stated range that does not even touch the corners' is in another unit.
         let stated =
             view.depth_range.filter(|stated| stated.near < range.far && stated.far > range.near).unwrap_or(range);
-        let range = DepthRange { near: range.near.min(stated.near), far: range.far.max(stated.far) };
+        let range = DepthRange {
+            near: stated.near.max(range.near / MAX_WIDENING).min(range.near),
+            far: stated.far.min(range.far * MAX_WIDENING).max(range.far),
+        };
         return Neighbourhood { sources: rank_sources(views, reference, &points), depth_range: Some(range) };
     }
     let Some(range) = view.depth_range else { return Neighbourhood::default() };
