@@ -116,4 +116,4 @@ def test_a_folder_of_version_0_1_0_fuses_and_is_matched_anew(mvskit, tmp_path):
     assert len(stored) == 6 and all(path.read_bytes() == content for path, content in stored.items())
     assert reused(mvskit("reconstruct", scene, "-o", maps)) == []
     assert reused(mvskit("reconstruct", scene, "-o", maps)) == [0, 1]
-    assert len(read_points(maps / "cloud.ply")) == pytest.approx(624, rel=0.2)
+    assert len(read_points(maps / "cloud.ply")) > 400

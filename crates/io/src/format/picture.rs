@@ -25,7 +25,7 @@ pub fn read_rgb(path: &Path) -> Result<Image<Rgb>> {
 
 /// Reads a 16-bit PNG or PNM as stored. Grey is repeated and alpha is dropped. `None` for any other file.
 pub fn read_rgb16(path: &Path) -> Result<Option<Image<[u16; 3]>>> {
-    if !stored_colour(path)?.is_some_and(|colour| colour.bytes_per_pixel() == 2 * colour.channel_count()) {
+    if stored_colour(path)?.is_none_or(|colour| colour.bytes_per_pixel() != 2 * colour.channel_count()) {
         return Ok(None);
     }
     let (size, decoded) = decode(path)?;
