@@ -17,6 +17,8 @@ import mvskit as kit
 import numpy as np
 import pytest
 from dtu_scenes import CENTRE, K, hills, pose, read_ply, write_idr_scene, write_ply, write_reference
+from panels import BOARD, WALL, Stage
+from wall_scene import read_points
 
 SCANS = [1, 4, 9, 10, 11, 12]
 
@@ -113,6 +115,17 @@ def test_errors_and_warnings_are_typed(root):
         kit.Scorer(dataset, 1, no_mask=np.True_)(path, scan=4)
     with pytest.warns(kit.MvskitWarning, match="NaN"):
         kit.score_dtu(np.r_[hills(1, 1.0)[0], [[np.nan] * 3]], dataset=dataset, scan=1)
+
+
+def test_reconstruct_takes_its_limits_as_sequences(tmp_path):
+    scene, box = Stage([WALL, BOARD]).write(tmp_path), np.array([-2000, 0, 0, 0, 1500, np.inf])
+    report = kit.reconstruct(
+        scene, output=tmp_path / "out", device="cpu", depth_range=(4300, np.inf), bounds=box, no_masks=True
+    )
+    points = read_points(tmp_path / "out/cloud.ply")
+    assert (
+        report.points == len(points) > 1000 and np.abs(np.median(points[:, 2]) - 5200) < 5 and points[:, 0].max() <= 0
+    )
 
 
 def test_other_threads_run_and_ctrl_c_stops_the_work(root, tmp_path):
