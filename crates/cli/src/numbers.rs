@@ -1,8 +1,13 @@
 //! Arguments that are a fixed count of numbers.
 
-/// Reads `N` numbers with commas or colons between them, and perhaps brackets around.
+/// Reads `N` numbers with commas between them.
 pub fn numbers<const N: usize>(text: &str) -> Result<[f64; N], String> {
-    let parts = text.trim_matches(['[', ']', '(', ')']).split([',', ':']);
-    let values: Option<Vec<f64>> = parts.map(|part| part.trim().parse().ok()).collect();
-    values.and_then(|values| values.try_into().ok()).ok_or_else(|| format!("give {N} numbers with commas between them"))
+    let number = |part: &str| part.trim().parse::<f64>().ok().filter(|number| !number.is_nan());
+    let numbers: Option<Vec<_>> = text.split(',').map(number).collect();
+    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers, with commas between"))
+}
+
+/// The same for the ends of a range or a box, which may also have colons between them, and brackets around.
+pub fn limits<const N: usize>(text: &str) -> Result<[f64; N], String> {
+    numbers(&text.trim_matches(['[', ']', '(', ')']).replace(':', ","))
 }

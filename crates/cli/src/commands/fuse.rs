@@ -6,7 +6,7 @@ use mvskit::fuse::{FuseOptions, FuseReport, RuleName, Thresholds, fuse};
 use mvskit::fusion::Grid;
 
 use crate::choice::by_name;
-use crate::numbers::numbers;
+use crate::numbers::limits;
 use crate::scene_args::SceneArgs;
 use crate::terminal::{Terminal, table};
 
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long, value_parser = by_name::<Grid>(["frame", "mvsnet", "mvsnet-resized"]))]
     grid: Option<Grid>,
     /// Keep only the points in this box, in the frame of the poses
-    #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = numbers::<6>, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = limits::<6>, allow_hyphen_values = true)]
     bounds: Option<[f64; 6]>,
     #[command(flatten)]
     thresholds: ThresholdArgs,

@@ -6,7 +6,7 @@ use mvskit::reconstruct::{Device, MatchedView, Preset, ReconstructOptions, Recon
 use mvskit::shard::{Shard, reconstruct_shard};
 
 use crate::choice::by_name;
-use crate::numbers::numbers;
+use crate::numbers::limits;
 use crate::scene_args::SceneArgs;
 use crate::terminal::Terminal;
 
@@ -29,10 +29,10 @@ pub struct Arguments {
     #[arg(long)]
     no_masks: bool,
     /// Reconstruct only between these depths, in the unit of the poses [default: any depth]
-    #[arg(long, value_name = "NEAR,FAR", value_parser = numbers::<2>, allow_hyphen_values = true)]
+    #[arg(long, value_name = "NEAR,FAR", value_parser = limits::<2>, allow_hyphen_values = true)]
     depth_range: Option<[f64; 2]>,
     /// Keep only the points in this box, in the frame of the poses
-    #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = numbers::<6>, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = limits::<6>, allow_hyphen_values = true)]
     bounds: Option<[f64; 6]>,
     /// Match the views even if their cameras or masks fail the test of `mvskit check`
     #[arg(long)]

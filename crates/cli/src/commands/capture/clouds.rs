@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use mvskit::capture::arrays::fit::SHELL_MM;
 use mvskit::capture::{self, ReferenceOptions, ReferenceReport, SphereOptions, SphereReport};
 
+use crate::numbers::numbers;
 use crate::terminal::{Terminal, table};
 
 #[derive(clap::Args)]
@@ -46,12 +47,6 @@ pub struct Reference {
     /// Replace the scan's reference if the folder has one
     #[arg(long)]
     replace: bool,
-}
-
-fn numbers<const N: usize>(text: &str) -> Result<[f64; N], String> {
-    let number = |part: &str| part.trim().parse::<f64>().ok().filter(|number| !number.is_nan());
-    let numbers: Option<Vec<_>> = text.split(',').map(number).collect();
-    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| format!("give {N} numbers, with commas between"))
 }
 
 impl Reference {
